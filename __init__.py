@@ -14,32 +14,32 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
-    from .errors import DeixisError as DeixisError
-    from .errors import UsageError as UsageError
-    from .indexer.filters import Filters as Filters
-    from .query.engine import Engine as Engine
-    from .query.features import PhotoId as PhotoId
-    from .query.graph import Query as Query
-    from .query.hit import Hit as Hit
-    from .query.parse import parse as parse
-    from .query.sketch import sketch as sketch
-    from .training.stages import train as train
-    from .workers.batch import batch as batch
-    from .workers.indexing import index as index
+    from deixis.errors import DeixisError as DeixisError
+    from deixis.errors import UsageError as UsageError
+    from deixis.indexer.store.filters import Filters as Filters
+    from deixis.query.engine import Engine as Engine
+    from deixis.query.graph import Query as Query
+    from deixis.query.hit import Hit as Hit
+    from deixis.query.language.sketch import sketch as sketch
+    from deixis.query.parse import parse as parse
+    from deixis.query.retrieval.photo_features import PhotoId as PhotoId
+    from deixis.training.stages import train as train
+    from deixis.workers.batch import batch as batch
+    from deixis.workers.indexing.job import index as index
 
 # Each is imported when it is first used, so that a search never pays for Ray or PyTorch.
 _HOMES = {
     "DeixisError": "errors",
     "Engine": "query.engine",
-    "Filters": "indexer.filters",
+    "Filters": "indexer.store.filters",
     "Hit": "query.hit",
-    "PhotoId": "query.features",
+    "PhotoId": "query.retrieval.photo_features",
     "Query": "query.graph",
     "UsageError": "errors",
     "batch": "workers.batch",
-    "index": "workers.indexing",
+    "index": "workers.indexing.job",
     "parse": "query.parse",
-    "sketch": "query.sketch",
+    "sketch": "query.language.sketch",
     "train": "training.stages",
 }
 

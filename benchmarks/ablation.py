@@ -7,23 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
-from deixis.indexer.store import Store
+from deixis.indexer.store.reader import Store
+from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.fusion import Fusion, Kind
 from deixis.models.heads import Heads
 from deixis.models.record import Floats, Ints
 from deixis.models.regions import Regions
-from deixis.models.text import TextEncoder
-from deixis.query.assignment import top
-from deixis.query.encoded import kind_of
 from deixis.query.graph import Query
 from deixis.query.parse import parse
-from deixis.query.ranker import PARTS, Ranker
-from deixis.training.corpus import Corpus, with_features
+from deixis.query.ranking.assignment import top
+from deixis.query.ranking.encoded_query import kind_of
+from deixis.query.ranking.ranker import PARTS, Ranker
+from deixis.training.data.corpus import Corpus, with_features
+from deixis.training.data.judgements import read_judged
+from deixis.training.data.label_files import read_labels
 from deixis.training.evaluation import by_kind, measures
 from deixis.training.fitting import Trainer
-from deixis.training.formats import read_labels
 from deixis.training.fusion import fuse
-from deixis.training.judgements import read_judged
 from deixis.training.tabulation import all_terms, tables, weighed
 
 from . import grounding

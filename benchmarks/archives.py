@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
-from deixis.indexer import segments
-from deixis.indexer.refresh import refresh
-from deixis.indexer.store import Store
-from deixis.indexer.writer import Writer, exists
+from deixis.indexer.ann import segments
+from deixis.indexer.store.reader import Store
+from deixis.indexer.store.writer import Writer, exists
+from deixis.indexer.upkeep.refresh_categories import refresh
 from deixis.models.record import Records
-from deixis.workers.indexing import index
+from deixis.workers.indexing.job import index
 
 from .synthetic import Collages
 

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from deixis.indexer import segments, sources
-from deixis.indexer.edit import Edit, Entry
-from deixis.indexer.layout import digest
-from deixis.indexer.manifest import Manifest
-from deixis.indexer.overview import disk_bytes
-from deixis.indexer.store import Store
-from deixis.indexer.writer import Writer
+from deixis.indexer.ann import segments
+from deixis.indexer.ann.manifest import Manifest
+from deixis.indexer.sources import locations
+from deixis.indexer.store.edit import Edit, Entry
+from deixis.indexer.store.layout import digest
+from deixis.indexer.store.reader import Store
+from deixis.indexer.store.writer import Writer
+from deixis.indexer.upkeep.overview import disk_bytes
 from deixis.query.engine import Engine
 
 from .archives import cache, real, sizes, synthetic
@@ -77,7 +78,7 @@ def _upkeep(store: Store, source: Store, work: Path, name: str) -> Iterator[Figu
 
 
 def _entry(file: Path, record: np.void) -> Entry:
-    return Entry(str(file), digest(file.read_bytes()), record.tobytes(), None, *sources.stat(str(file)))
+    return Entry(str(file), digest(file.read_bytes()), record.tobytes(), None, *locations.stat(str(file)))
 
 
 def _batch(store: Store, work: Path, length: int) -> Iterator[Figure]:

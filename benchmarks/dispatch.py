@@ -8,16 +8,16 @@ from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
-from deixis.indexer.plan import make_plan
-from deixis.indexer.scan import Scan
-from deixis.indexer.writer import Writer
-from deixis.models.backbones import Backbones
+from deixis.indexer.sources.plan import make_plan
+from deixis.indexer.sources.scan import Scan
+from deixis.indexer.store.writer import Writer
+from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
-from deixis.workers.cluster import connect
-from deixis.workers.crew import Crew
-from deixis.workers.dispatch import Dispatch
-from deixis.workers.ledger import Ledger
-from deixis.workers.photos import PhotoWorker, Recipe
+from deixis.workers.indexing.commit_buffer import Ledger
+from deixis.workers.indexing.dispatch import Dispatch
+from deixis.workers.indexing.photo_worker import PhotoWorker, Recipe
+from deixis.workers.runtime.cluster import connect
+from deixis.workers.runtime.supervisor import Crew
 
 from .replay import Replay, recorded, write_photos
 from .report import Figure, main
@@ -39,7 +39,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 def _rate(work: Path, model: Replay, actors: int, photos: int) -> float:
     """From when all actors have started until the last photo is committed."""
-    from deixis.workers.actors import ActorPool
+    from deixis.workers.runtime.actor_pool import ActorPool
 
     write_photos(work / "photos", range(photos))
     plan = make_plan([Scan(str(work / "photos"))], None, False, lambda _: None)

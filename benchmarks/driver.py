@@ -12,23 +12,23 @@ from pathlib import Path
 
 import psutil
 
-from deixis.indexer import segments
-from deixis.indexer.edit import Entry
-from deixis.indexer.layout import STORE_FILE, digest
-from deixis.indexer.overview import disk_bytes
-from deixis.indexer.plan import Pending, make_plan
-from deixis.indexer.scan import Scan
-from deixis.indexer.spool import Spool
-from deixis.indexer.writer import Writer
-from deixis.models.backbones import Backbones
+from deixis.indexer.ann import segments
+from deixis.indexer.sources.plan import Pending, make_plan
+from deixis.indexer.sources.scan import Scan
+from deixis.indexer.sources.spool import Spool
+from deixis.indexer.store.edit import Entry
+from deixis.indexer.store.layout import STORE_FILE, digest
+from deixis.indexer.store.writer import Writer
+from deixis.indexer.upkeep.overview import disk_bytes
+from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
 from deixis.models.record import Records
-from deixis.workers.cluster import connect
-from deixis.workers.crew import Crew
-from deixis.workers.dispatch import Dispatch
-from deixis.workers.indexing import index
-from deixis.workers.ledger import Ledger
-from deixis.workers.photos import Features, Loaded
+from deixis.workers.indexing.commit_buffer import Ledger
+from deixis.workers.indexing.dispatch import Dispatch
+from deixis.workers.indexing.job import index
+from deixis.workers.indexing.photo_worker import Features, Loaded
+from deixis.workers.runtime.cluster import connect
+from deixis.workers.runtime.supervisor import Crew
 
 from .replay import recorded
 from .report import Figure, main
@@ -83,7 +83,7 @@ def _commits(folder: Path, records: Records, photos: int) -> Iterator[Figure]:
         peaks[mark] = max(peaks.get(mark, 0), memory.rss - memory.shared)  # less the mapped store
 
     with connect(None), Writer.open(folder, Backbones.choose()) as writer:
-        from deixis.workers.actors import ActorPool
+        from deixis.workers.runtime.actor_pool import ActorPool
 
         with closing(Crew(ActorPool(ReplayWorker, records), 1, 120, print)) as crew:
             while not crew.ready():

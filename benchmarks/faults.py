@@ -23,14 +23,14 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from deixis.indexer import segments
-from deixis.indexer.audit import Audit, audit
-from deixis.indexer.manifest import Manifest
-from deixis.indexer.store import Store
-from deixis.indexer.writer import Writer, exists
+from deixis.indexer.ann import segments
+from deixis.indexer.ann.manifest import Manifest
+from deixis.indexer.store.reader import Store
+from deixis.indexer.store.writer import Writer, exists
+from deixis.indexer.upkeep.audit import Audit, audit
 from deixis.query.engine import Engine
-from deixis.workers.compute import HANDFUL
-from deixis.workers.indexing import index
+from deixis.workers.indexing.compute import HANDFUL
+from deixis.workers.indexing.job import index
 
 from .replay import Replay, recorded, write_photos
 from .report import Figure, main
@@ -53,8 +53,8 @@ HARMS = (
 )
 DRIVER = """
 import pickle, signal, sys
-import deixis.workers.compute, deixis.workers.indexing
-from deixis.cli.index import run
+import deixis.workers.indexing.compute, deixis.workers.indexing.job
+from deixis.cli.commands.index import run
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
 model = pickle.load(sys.stdin.buffer)
 print(flush=True)

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.boxes import iou
 from deixis.models.heads import Heads
 from deixis.models.regions import pick
-from deixis.models.text import TextEncoder
-from deixis.training.corpus import with_features
+from deixis.training.data.corpus import with_features
+from deixis.training.data.label_files import read_labels
 from deixis.training.fitting import Trainer
-from deixis.training.formats import read_labels
-from deixis.training.grounding import Phrases
+from deixis.training.pirc.grounding import Phrases
 
 from .archives import DATA, real
 from .report import Figure, main

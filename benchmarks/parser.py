@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from deixis.models.relations import canonical
+from deixis.models.pooling.relations import canonical
 from deixis.query.parse import parse
 
 from .report import Figure, main

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from deixis.indexer.filters import Filters
+from deixis.indexer.store.filters import Filters
 from deixis.query.engine import Engine
+from deixis.training.data.judgements import Judgements, read_judged
 from deixis.training.evaluation import by_kind, measures
-from deixis.training.judgements import Judgements, read_judged
 
 from .archives import DATA, real
 from .report import Figure, main

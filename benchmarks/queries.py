@@ -4,8 +4,8 @@ import random
 from itertools import permutations
 
 from deixis.query.graph import Query
+from deixis.query.language.sketch import sketch
 from deixis.query.parse import parse
-from deixis.query.sketch import sketch
 
 _TEXTS = {
     "noun": ["a woman", "a horse", "a suitcase", "a blue shirt", "a microwave"],

@@ -21,10 +21,10 @@ from numpy.typing import NDArray
 
 from deixis.models.odds import sigmoid
 from deixis.models.regions import Regions
-from deixis.query import retrieval
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.parse import parse
+from deixis.query.retrieval import retriever as retrieval
 
 from .archives import DATA, cache, real, sizes, synthetic
 from .queries import by_kind

@@ -12,9 +12,9 @@ import skimage.data
 from numpy.typing import NDArray
 from PIL import Image
 
-from deixis.indexer.store import Store
+from deixis.indexer.store.reader import Store
 from deixis.models.record import Records
-from deixis.workers.indexing import index
+from deixis.workers.indexing.job import index
 
 
 def recorded(work: Path) -> Records:

@@ -12,15 +12,15 @@ from unittest.mock import patch
 import numpy as np
 import psutil
 
-from deixis.indexer.store import Store
+from deixis.indexer.store.reader import Store
 from deixis.models.record import SCENE_DIMS
 from deixis.models.regions import Regions
-from deixis.query import evidence
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
-from deixis.query.ranker import Ranker
-from deixis.query.retrieval import Retriever
-from deixis.query.shortlist import Shortlist
+from deixis.query.ranking.ranker import Ranker
+from deixis.query.retrieval import phrase_search as evidence
+from deixis.query.retrieval.merge import Shortlist
+from deixis.query.retrieval.retriever import Retriever
 
 from .archives import cache, sizes, synthetic
 from .queries import by_kind

@@ -19,9 +19,9 @@ import psutil
 import skimage.data
 from PIL import Image
 
-from deixis.indexer.store import Store
+from deixis.indexer.store.reader import Store
 from deixis.query.engine import Engine
-from deixis.workers.indexing import index
+from deixis.workers.indexing.job import index
 
 from .archives import real, sizes, synthetic
 from .queries import by_kind

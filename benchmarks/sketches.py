@@ -10,10 +10,10 @@ from pathlib import Path
 from random import Random
 from typing import TypeAlias
 
-from deixis.indexer.filters import Filters
+from deixis.indexer.store.filters import Filters
 from deixis.query.engine import Engine
 from deixis.query.graph import Box, Query
-from deixis.query.sketch import sketch
+from deixis.query.language.sketch import sketch
 
 from .archives import DATA, real
 from .report import Figure, main

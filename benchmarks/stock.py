@@ -7,7 +7,7 @@ import torch
 import transformers
 from PIL import Image, ImageOps
 
-from deixis.models.backbones import Backbones
+from deixis.models.backbone.checkpoints import Backbones
 
 
 class StockLoop:

@@ -4,9 +4,22 @@ import sys
 
 import typer
 
-from ..errors import DeixisError, UsageError
-from . import batch, check, export, ground, index, parse, search, serve, status, templates, train, upkeep
-from .wording import say_logs
+from deixis.cli.commands import (
+    batch,
+    check,
+    export,
+    ground,
+    index,
+    parse,
+    search,
+    serve,
+    status,
+    templates,
+    train,
+    upkeep,
+)
+from deixis.cli.output.terminal import say_logs
+from deixis.errors import DeixisError, UsageError
 
 app = typer.Typer(
     help="Spatial photo search: ask what is where, get photos and boxes.",

@@ -23,7 +23,7 @@ def default_index() -> Path:
 
 def is_absent_default(index: Path) -> bool:
     """For commands that an index only lends its features and heads, the default one need not exist."""
-    from ..indexer.writer import exists
+    from deixis.indexer.store.writer import exists
 
     return index == default_index() and not exists(index)
 

@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .heads import Heads
-from .record import Floats
+from deixis.models.heads import Heads
+from deixis.models.record import Floats
 
 # Things and their plain geometry; things and relations such as "on", with no other word; any other
 # sentence; text that has no phrases; an example photo.

@@ -12,13 +12,13 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DeixisError
-from .backbones import Backbones
-from .record import Records
-from .regions import Regions, pack_categories
+from deixis.errors import DeixisError
+from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.record import Records
+from deixis.models.regions import Regions, pack_categories
 
 if TYPE_CHECKING:
-    from .runtime import Network
+    from deixis.models.exports.runtime import Network
 
 SHIPPED = Path(__file__).parent / "weights" / "heads.npz"
 
@@ -90,7 +90,7 @@ class Heads:
         return Heads(self.backbones, {n: part for n, part in self.arrays.items() if _model(n) not in models})
 
     def network(self, name: str) -> "Network":
-        from .runtime import Network
+        from deixis.models.exports.runtime import Network
 
         if name not in self._networks:
             self._networks[name] = Network(self.arrays[name].tobytes())

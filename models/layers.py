@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from torch import nn
 
-from .record import REGION_DIMS
+from deixis.models.record import REGION_DIMS
 
 DIRECTION = REGION_DIMS - 1  # the width of `regions.direction`
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .record import Floats
+from deixis.models.record import Floats
 
 
 def sigmoid(logits: ArrayLike) -> Floats:

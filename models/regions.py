@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .record import CATEGORIES, RECORD, REGION_DIMS, REGIONS, Floats, Ints, Records
+from deixis.models.record import CATEGORIES, RECORD, REGION_DIMS, REGIONS, Floats, Ints, Records
 
 # A region that suits another noun far better is seldom the one that was asked for, so searches take this
 # share of its salience off its logit.

@@ -5,23 +5,24 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from ..errors import DeixisError, UsageError
-from ..indexer.filters import Filters
-from ..indexer.sources import Location
-from ..indexer.store import Store
-from ..models.backbones import Backbones
-from ..models.heads import Heads
-from ..models.regions import Regions
-from ..models.text import TextEncoder
-from . import examples, reading
-from .features import Features, PhotoRef
-from .graph import Box, Query
-from .hit import Grounding, Hit
-from .limits import check_k, check_phrases
-from .parse import parse
-from .ranker import Ranker
-from .retrieval import Retriever
-from .shortlist import Shortlist
+from deixis.errors import DeixisError, UsageError
+from deixis.indexer.sources.locations import Location
+from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.reader import Store
+from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.backbone.text_encoder import TextEncoder
+from deixis.models.heads import Heads
+from deixis.models.regions import Regions
+from deixis.query.graph import Box, Query
+from deixis.query.grounding import single_photo
+from deixis.query.hit import Grounding, Hit
+from deixis.query.language import examples
+from deixis.query.language.limits import check_k, check_phrases
+from deixis.query.parse import parse
+from deixis.query.ranking.ranker import Ranker
+from deixis.query.retrieval.merge import Shortlist
+from deixis.query.retrieval.photo_features import Features, PhotoRef
+from deixis.query.retrieval.retriever import Retriever
 
 _SPARE = 2  # photos, in case some are removed during the search
 
@@ -123,13 +124,13 @@ class Engine:
 
     def ground(self, photo: PhotoRef, sentence: str, phrases: Sequence[str] | None = None) -> Grounding:
         """A box for each of a sentence's `phrases`, which the parser finds if they are not given."""
-        marked = reading.marked(sentence, phrases)
-        return reading.ground(self.ranker, self._regions(photo), marked)
+        marked = single_photo.marked(sentence, phrases)
+        return single_photo.ground(self.ranker, self._regions(photo), marked)
 
     def describe(self, photo: PhotoRef, sentences: Iterable[str]) -> list[tuple[str, float]]:
         """The sentences with their scores for this photo, best first."""
         queries = list(map(parse, [sentences] if isinstance(sentences, str) else sentences))
-        return reading.describe(self.ranker, self._regions(photo), queries)
+        return single_photo.describe(self.ranker, self._regions(photo), queries)
 
     def _regions(self, photo: PhotoRef) -> Regions:
         records = self._features.of(photo)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .graph import Box
+from deixis.query.graph import Box
 
 
 @dataclass(frozen=True)

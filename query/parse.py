@@ -1,13 +1,13 @@
 """The way into the query language: any text becomes a query graph."""
 
-from ..errors import UsageError
-from .english.language import is_english
-from .english.nouns import read_phrase
-from .english.sentence import read_english
-from .graph import Query
-from .limits import check_phrases, check_text
-from .structured import is_structured, read_structured
-from .words import join_words, split_words
+from deixis.errors import UsageError
+from deixis.query.graph import Query
+from deixis.query.language.english.detection import is_english
+from deixis.query.language.english.nouns import read_phrase
+from deixis.query.language.english.sentence import read_english
+from deixis.query.language.limits import check_phrases, check_text
+from deixis.query.language.structured import is_structured, read_structured
+from deixis.query.language.words import join_words, split_words
 
 __all__ = ["parse", "read_phrase"]
 

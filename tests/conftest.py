@@ -37,7 +37,7 @@ def photos(tmp_path_factory):
 @pytest.fixture(scope="session")
 def photo_index(photos, tmp_path_factory):
     """The folder of an index of `photos`. Shared, so never to be changed."""
-    from deixis.workers.indexing import index
+    from deixis.workers.indexing.job import index
 
     folder = tmp_path_factory.mktemp("index")
     assert index(photos, folder).added == len(PHOTOS) + 1

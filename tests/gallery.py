@@ -42,7 +42,7 @@ def astronaut():
 def gallery(tmp_path_factory):
     from photofiles import STORED_AS, save
 
-    from deixis.workers.indexing import index
+    from deixis.workers.indexing.job import index
 
     folder, store = tmp_path_factory.mktemp("gallery"), tmp_path_factory.mktemp("gallery-index")
     ids = {}

@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import pytest
 
-from deixis.workers.cluster import private
+from deixis.workers.runtime.cluster import private
 
 
 class RayCluster:

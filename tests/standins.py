@@ -18,10 +18,10 @@ import numpy as np
 from PIL import Image
 
 from deixis.errors import DeixisError
-from deixis.indexer.decode import decode
-from deixis.indexer.store import Store
+from deixis.indexer.decoding.decode import decode
+from deixis.indexer.store.reader import Store
 from deixis.models.record import RECORD
-from deixis.workers import indexing, photos
+from deixis.workers.indexing import job, photo_worker
 
 # A photo of one of these widths has that effect.
 HANGS_DECODER, CRASHES_DECODER, FAILS_MODEL, CRASHES_MODEL = 11, 12, 13, 14
@@ -38,7 +38,7 @@ class StandIn:
     def __call__(self, backbones, heads, device, threads):
         if os.environ.get("STAND_IN") == "missing":
             raise DeixisError("the weights are missing")
-        photos.decode = fragile_decode
+        photo_worker.decode = fragile_decode
         return self
 
     def extract(self, pixels, sizes):
@@ -72,7 +72,7 @@ def records_for(seeds):
 
 
 def index(sources, folder, **options):
-    return indexing.index(sources, folder, **{"model": StandIn()} | options)
+    return job.index(sources, folder, **{"model": StandIn()} | options)
 
 
 def put_photo(path, seed, width=16):
@@ -118,5 +118,5 @@ if __name__ == "__main__":
     from deixis.cli.app import main
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
-    indexing.index = partial(indexing.index, model=standins.StandIn(float(sys.argv.pop(1))))
+    job.index = partial(job.index, model=standins.StandIn(float(sys.argv.pop(1))))
     main()

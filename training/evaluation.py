@@ -7,9 +7,9 @@ from statistics import mean
 import numpy as np
 from numpy.typing import NDArray
 
-from ..query.engine import Engine
-from .judgements import Judgements
-from .labels import Judged
+from deixis.query.engine import Engine
+from deixis.training.data.judgements import Judgements
+from deixis.training.data.labels import Judged
 
 DEPTH = 100  # judged hits that count
 _RECALLS = (1, 5, 10)

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..models.export import export
-from ..models.record import Floats, Ints
+from deixis.models.exports.onnx_export import export
+from deixis.models.record import Floats, Ints
 
 _LEAST_STEPS = 60  # so that a small data set is still learned
 

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..models.fusion import PRIORS, UNTRAINED, Fusion, Kind
-from ..models.heads import Heads
-from ..models.text import TextEncoder
-from ..query.ranker import PARTS
-from .corpus import Corpus
-from .fitting import Trainer, logistic, minimise, ranking_loss
-from .labels import Judged, TooFewLabels
-from .tabulation import TERMS, Table, tables, weighed
+from deixis.models.backbone.text_encoder import TextEncoder
+from deixis.models.fusion import PRIORS, UNTRAINED, Fusion, Kind
+from deixis.models.heads import Heads
+from deixis.query.ranking.ranker import PARTS
+from deixis.training.data.corpus import Corpus
+from deixis.training.data.labels import Judged, TooFewLabels
+from deixis.training.fitting import Trainer, logistic, minimise, ranking_loss
+from deixis.training.tabulation import TERMS, Table, tables, weighed
 
 _FOLDS = 4
 _GAIN = 0.01  # the share of the held-out loss that a part must save to be worth its time

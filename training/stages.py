@@ -5,26 +5,26 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
-from ..errors import DeixisError, UsageError
-from ..indexer.refresh import refresh
-from ..indexer.sources import Location
-from ..indexer.store import Store
-from ..models.backbones import Backbones
-from ..models.fusion import Fusion
-from ..models.heads import Heads
-from ..models.text import TextEncoder
-from .compatibility import train_unaries
-from .corpus import Corpus, split, with_features
-from .fitting import Trainer
-from .formats import read_labels
-from .fragments import train_fragments
-from .fusion import train_fusion
-from .grounding import Phrases, train_irn, train_pin, train_prn
-from .judgements import Judgements, read_judged
-from .labels import Judged, Labelled, TooFewLabels
-from .pooling import train_pooling
-from .templates import train_templates
-from .weak import train_wpin
+from deixis.errors import DeixisError, UsageError
+from deixis.indexer.sources.locations import Location
+from deixis.indexer.store.reader import Store
+from deixis.indexer.upkeep.refresh_categories import refresh
+from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.backbone.text_encoder import TextEncoder
+from deixis.models.fusion import Fusion
+from deixis.models.heads import Heads
+from deixis.training.data.corpus import Corpus, split, with_features
+from deixis.training.data.judgements import Judgements, read_judged
+from deixis.training.data.label_files import read_labels
+from deixis.training.data.labels import Judged, Labelled, TooFewLabels
+from deixis.training.fitting import Trainer
+from deixis.training.fusion import train_fusion
+from deixis.training.pirc.grounding import Phrases, train_irn, train_pin, train_prn
+from deixis.training.pirc.wpin import train_wpin
+from deixis.training.pooling.compatibility import train_unaries
+from deixis.training.pooling.fragments import train_fragments
+from deixis.training.pooling.pooling_weights import train_pooling
+from deixis.training.pooling.templates import train_templates
 
 MODELS = ("templates", "pin", "wpin", "irn", "prn", "fragments", "compatibility", "fusion")
 

@@ -8,20 +8,20 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..models.fusion import PRIORS, Kind
-from ..models.heads import Heads
-from ..models.record import Floats, Ints, Records
-from ..models.regions import Regions, pick
-from ..models.text import TextEncoder
-from ..query.assignment import top
-from ..query.encoded import Encoded, kind_of
-from ..query.graph import Query
-from ..query.ranker import PARTS, Ranker
-from .compatibility import FOLDS, folds_of, held_out
-from .corpus import Corpus
-from .fitting import Trainer
-from .fragments import parsed_captions
-from .labels import Judged, TooFewLabels
+from deixis.models.backbone.text_encoder import TextEncoder
+from deixis.models.fusion import PRIORS, Kind
+from deixis.models.heads import Heads
+from deixis.models.record import Floats, Ints, Records
+from deixis.models.regions import Regions, pick
+from deixis.query.graph import Query
+from deixis.query.ranking.assignment import top
+from deixis.query.ranking.encoded_query import Encoded, kind_of
+from deixis.query.ranking.ranker import PARTS, Ranker
+from deixis.training.data.corpus import Corpus
+from deixis.training.data.labels import Judged, TooFewLabels
+from deixis.training.fitting import Trainer
+from deixis.training.pooling.compatibility import FOLDS, folds_of, held_out
+from deixis.training.pooling.fragments import parsed_captions
 
 TERMS = (
     *PRIORS,

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DeixisError
-from ..indexer.sources import writing
-from ..models.relations import PREPOSITIONS, SPATIAL
-from ..query.tagger import (
+from deixis.errors import DeixisError
+from deixis.indexer.sources.locations import writing
+from deixis.models.pooling.relations import PREPOSITIONS, SPATIAL
+from deixis.query.language.tagger import (
     BEGIN,
     END,
     HASH_BITS,
@@ -31,7 +31,7 @@ from ..query.tagger import (
     features,
     traits,
 )
-from ..query.words import split_words
+from deixis.query.language.words import split_words
 
 ARTICLES = ("a", "an", "the")
 LEAST_USES = 2  # of a word, for it to be known

@@ -6,13 +6,13 @@ from contextlib import closing
 from itertools import chain, tee
 from pathlib import Path
 
-from ..errors import UsageError
-from ..indexer.filters import Filters
-from ..indexer.sources import Location, absolute
-from ..query.engine import Engine
-from ..query.limits import check_k
-from ..query.lists import Entry, Outcome, read_queries, summary_path, write_answers
-from .searchers import Answers, Request, answer_on_cluster
+from deixis.errors import UsageError
+from deixis.indexer.sources.locations import Location, absolute
+from deixis.indexer.store.filters import Filters
+from deixis.query.engine import Engine
+from deixis.query.language.limits import check_k
+from deixis.query.lists.query_list import Entry, Outcome, read_queries, summary_path, write_answers
+from deixis.workers.search_actors import Answers, Request, answer_on_cluster
 
 
 def batch(

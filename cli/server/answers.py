@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 
-from ...errors import UsageError
-from ..pictures import OfflineError
+from deixis.cli.output.pictures import OfflineError
+from deixis.errors import UsageError
 
 
 def answer(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -10,15 +10,15 @@ from anyio import Lock, to_thread
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 
-from ...errors import DeixisError
-from ...query.engine import Engine
-from ..palette import COLOURS
-from . import photos, searching
-from .access import Access
-from .answers import answer, explain_error
-from .examples import Examples
-from .guard import Guard
-from .schema import Example, Refusal, Status
+from deixis.cli.output.palette import COLOURS
+from deixis.cli.server import photos, searching
+from deixis.cli.server.access import Access
+from deixis.cli.server.answers import answer, explain_error
+from deixis.cli.server.examples import Examples
+from deixis.cli.server.guard import Guard
+from deixis.cli.server.schema import Example, Refusal, Status
+from deixis.errors import DeixisError
+from deixis.query.engine import Engine
 
 MAX_REQUEST_BYTES = 64 * 2**10
 MAX_UPLOAD_BYTES = 64 * 2**20

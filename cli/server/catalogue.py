@@ -6,9 +6,9 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from ...indexer.filters import Filters
-from ...indexer.store import Store
-from .schema import Photo
+from deixis.cli.server.schema import Photo
+from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.reader import Store
 
 
 def find(stores: Sequence[Store], id: str) -> Photo | None:

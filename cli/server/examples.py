@@ -9,13 +9,13 @@ from threading import Lock
 
 from fastapi import HTTPException
 
-from ...errors import UsageError
-from ...indexer.decode import DecodeError, decode
-from ...indexer.layout import digest
-from ...query.engine import Engine
-from ...query.features import PhotoId
-from ...query.graph import Box, Query
-from .schema import Example
+from deixis.cli.server.schema import Example
+from deixis.errors import UsageError
+from deixis.indexer.decoding.decode import DecodeError, decode
+from deixis.indexer.store.layout import digest
+from deixis.query.engine import Engine
+from deixis.query.graph import Box, Query
+from deixis.query.retrieval.photo_features import PhotoId
 
 _KEPT = 16
 

@@ -4,8 +4,8 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .access import Access
-from .answers import refusal
+from deixis.cli.server.access import Access
+from deixis.cli.server.answers import refusal
 
 _HEADERS = [
     (

@@ -10,12 +10,12 @@ from anyio import Semaphore, to_thread
 from cachetools import LRUCache
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from ...query.engine import Engine
-from ...workers.hardware import core_count
-from ..pictures import read_indexed, thumbnail
-from . import catalogue
-from .answers import answer
-from .schema import Listing, Photo
+from deixis.cli.output.pictures import read_indexed, thumbnail
+from deixis.cli.server import catalogue
+from deixis.cli.server.answers import answer
+from deixis.cli.server.schema import Listing, Photo
+from deixis.query.engine import Engine
+from deixis.workers.runtime.hardware import core_count
 
 CACHE_BYTES = 128 * 2**20
 

@@ -7,10 +7,10 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from ...indexer.filters import Filters
-from ...query.graph import Box, Count, Extreme, Position, Relation
-from ...query.hit import Hit
-from ...query.limits import MAX_K, MAX_PHRASES
+from deixis.indexer.store.filters import Filters
+from deixis.query.graph import Box, Count, Extreme, Position, Relation
+from deixis.query.hit import Hit
+from deixis.query.language.limits import MAX_K, MAX_PHRASES
 
 Id = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="A hit's id, or an uploaded example's.")]
 

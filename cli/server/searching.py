@@ -8,15 +8,15 @@ import fastapi
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Response
 
-from ...query.engine import Engine
-from ...query.graph import Query
-from ...query.parse import parse
-from ...query.sketch import sketch
-from ...workers.hardware import core_count
-from ..parse import reading
-from .answers import answer
-from .examples import Examples
-from .schema import Options, Reading, Results, Search, TextSearch
+from deixis.cli.commands.parse import reading
+from deixis.cli.server.answers import answer
+from deixis.cli.server.examples import Examples
+from deixis.cli.server.schema import Options, Reading, Results, Search, TextSearch
+from deixis.query.engine import Engine
+from deixis.query.graph import Query
+from deixis.query.language.sketch import sketch
+from deixis.query.parse import parse
+from deixis.workers.runtime.hardware import core_count
 
 
 def routes(engine: Engine, examples: Examples) -> APIRouter:

@@ -1,0 +1,53 @@
+"""`deixis batch`."""
+
+from typing import Annotated
+
+import typer
+
+from deixis.cli.options import Address, Folder, Indexes, K, MinScore, Since, Until, Workers
+from deixis.cli.output.progress import Progress
+from deixis.cli.output.terminal import counted, say
+
+
+def batch(
+    queries: Annotated[
+        str,
+        typer.Argument(help="A .txt, .csv, .tsv, .jsonl or .parquet list (id, query), on disk or in s3://."),
+    ],
+    out: Annotated[str, typer.Option(metavar="FILE", help="A .jsonl, .csv or .parquet file for the hits.")],
+    indexes: Indexes,
+    k: K = 10,
+    min_score: MinScore = None,
+    folder: Folder = None,
+    since: Since = None,
+    until: Until = None,
+    address: Address = None,
+    workers: Workers = None,
+) -> None:
+    """Answer a list of queries. A bad line is reported, and the others are answered."""
+    from deixis.indexer.store.filters import Filters
+    from deixis.workers.batch import batch
+
+    filters = Filters(folder, since, until)
+    with Progress("Searching", "queries") as progress:
+        outcome = batch(
+            queries,
+            out,
+            indexes,
+            k=k,
+            min_score=min_score,
+            filters=filters,
+            address=address,
+            workers=workers,
+            progress=progress,
+            notify=say,
+        )
+    noun = "query" if outcome.answered == 1 else "queries"
+    say(f"Answered {outcome.answered:,} {noun} with {counted(outcome.hits, 'hit')}, in {out}.")
+    if outcome.empty:
+        ids = ", ".join(map(str, outcome.first_empty)) + ", ..." * (outcome.empty > len(outcome.first_empty))
+        say(f"{outcome.empty:,} found nothing (id {ids}).")
+    if outcome.refused:
+        say(f"{counted(outcome.refused, 'line')} could not be read.")
+    say(f"Every query is accounted for in {outcome.summary}.")
+    raise typer.Exit(1 if outcome.refused else 0)

@@ -1,0 +1,136 @@
+"""`deixis ground` and `deixis describe`: one photo against sentences."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from deixis.cli.options import Index, Report, ReportFormat, is_absent_default
+from deixis.cli.output.progress import Progress
+from deixis.cli.output.terminal import counted, print_json, printable, say
+from deixis.errors import DeixisError, UsageError
+
+if TYPE_CHECKING:
+    from deixis.query.engine import Engine
+    from deixis.query.lists.row_reader import Row
+
+_PHOTO = "A photo, on disk or in s3://. It need not be indexed."
+
+
+def ground(
+    photo: Annotated[str | None, typer.Argument(help=_PHOTO, show_default=False)] = None,
+    sentence: Annotated[str | None, typer.Argument(help="What it shows.", show_default=False)] = None,
+    *,
+    index: Index,
+    requests: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Many at once: rows of id, path, sentence and phrases.")
+    ] = None,
+    out: Annotated[str | None, typer.Option(metavar="FILE", help="Where the requests' boxes go.")] = None,
+    output: ReportFormat = Report.TEXT,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Also write a copy with the boxes.")
+    ] = None,
+) -> None:
+    """Find the box of each phrase of a sentence."""
+    if requests and out and photo is None and draw is None:
+        return _ground_list(requests, out, index)
+    if photo is None or sentence is None or requests or out:
+        raise UsageError("give a PHOTO and a SENTENCE, or else --requests FILE and --out FILE alone")
+    from deixis.query.language.limits import check_text
+
+    check_text(sentence)
+    found = _engine(index).ground(photo, sentence)
+    if output is Report.JSON:
+        print_json(asdict(found))
+    elif not found.phrases:
+        say("The sentence has no English phrase to find.")
+    else:
+        width = max(len(printable(phrase)) for phrase in found.phrases)
+        for phrase, match in zip(found.phrases, found.matches, strict=True):
+            print(
+                printable(phrase).ljust(width),
+                f"{match.score:.2f}  {list(match.box)}" if match else "-",
+                sep="  ",
+            )
+    if draw:
+        from deixis.cli.output.drawing import draw_photo
+        from deixis.indexer.sources.locations import absolute
+
+        say(f"Wrote {draw_photo(absolute(photo), found.matches, draw)}.")
+    return None
+
+
+def describe(
+    photo: Annotated[str, typer.Argument(help=_PHOTO, show_default=False)],
+    sentences: Annotated[
+        list[str],
+        typer.Argument(help="A list's file (.txt, .csv, .tsv, .jsonl, .parquet), or two sentences or more."),
+    ],
+    index: Index,
+    k: Annotated[int | None, typer.Option("-k", min=1, help="The most to show.", show_default="all")] = None,
+    output: ReportFormat = Report.TEXT,
+) -> None:
+    """Rank sentences by how well they describe a photo."""
+    from deixis.query.lists.row_reader import read_rows
+    from deixis.query.parse import parse
+
+    bad = 0
+    if len(sentences) == 1 and (" " not in sentences[0] or Path(sentences[0]).suffix[1:].isalnum()):
+        rows, sentences = read_rows(sentences[0], "sentence", "query", "text", "caption"), []
+        for row in rows:
+            try:
+                sentences.append(parse(row.text("sentence")).text)
+            except DeixisError as error:
+                say(_placed(row, error))
+                bad += 1
+    ranked = _engine(index).describe(photo, sentences)[:k]
+    if output is Report.JSON:
+        print_json(
+            [{"rank": rank, "sentence": text, "score": score} for rank, (text, score) in enumerate(ranked, 1)]
+        )
+    else:
+        for text, score in ranked:
+            print(f"{score:.3f}  {printable(text)}")
+    raise typer.Exit(1 if bad else 0)
+
+
+def _engine(index: Path) -> "Engine":
+    from deixis.query.engine import Engine
+
+    return Engine([] if is_absent_default(index) else index)
+
+
+def _ground_list(requests: str, out: str, index: Path) -> None:
+    from deixis.query.lists.row_reader import read_rows
+    from deixis.query.lists.table_writer import write_rows
+
+    if Path(requests).resolve() == Path(out).resolve():
+        raise UsageError(f"the boxes would overwrite the list {requests}; give the output another name")
+    done = bad = 0
+    columns = {"id": str, "boxes": [[float]], "phrases": [str], "scores": [float], "error": str}
+    with write_rows(out, columns) as write, Progress("Grounding", "sentences") as progress:
+        engine = _engine(index)
+        for row in read_rows(requests, "sentence"):
+            try:
+                found = engine.ground(row.text("path"), row.text("sentence"), _phrases(row))
+                boxes, scores = ([m and getattr(m, name) for m in found.matches] for name in ("box", "score"))
+                write({"id": row.id, "boxes": boxes, "phrases": found.phrases, "scores": scores})
+                done += 1
+            except DeixisError as error:
+                say(message := _placed(row, error))
+                write({"id": row.id, "boxes": [], "error": message})
+                bad += 1
+            progress(done + bad)
+    say(f"Grounded {counted(done, 'sentence')}, in {out}." + f" {counted(bad, 'line')} failed." * bool(bad))
+    raise typer.Exit(1 if bad else 0)
+
+
+def _phrases(row: "Row") -> list[str] | None:
+    return None if row.fields.get("phrases") in (None, "") else row.texts("phrases")
+
+
+def _placed(row: "Row", error: DeixisError) -> str:
+    from deixis.query.lists.row_reader import RowError
+
+    return str(error if isinstance(error, RowError) else row.error(error))

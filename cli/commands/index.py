@@ -1,0 +1,141 @@
+"""`deixis index`."""
+
+import signal
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from deixis.cli.options import Address, Detector, Index, Report, ReportFormat, SceneModel, Workers
+from deixis.cli.output.progress import Progress
+from deixis.cli.output.terminal import by_extension, counted, duration, print_json, printable, say
+
+if TYPE_CHECKING:
+    from deixis.workers.indexing.summary import Forecast, Summary
+
+_LISTED = 10
+
+
+def index(
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE", help="Folders, files, s3:// prefixes.")],
+    index: Index,
+    workers: Workers = None,
+    address: Address = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Leave out what matches, as in .gitignore. May be repeated."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show what would happen, with the time and disk it takes.")
+    ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Drop the features of photos that are deleted or out of reach.")
+    ] = False,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Try again the files that failed before.")
+    ] = False,
+    timeout: Annotated[
+        float, typer.Option(min=1, metavar="SECONDS", help="How long one photo may take to decode.")
+    ] = 60,
+    wait: Annotated[
+        float, typer.Option(min=1, metavar="SECONDS", help="How long a cluster may have no worker to offer.")
+    ] = 120,
+    detector: Detector = None,
+    scene_model: SceneModel = None,
+    report: ReportFormat = Report.TEXT,
+) -> None:
+    """Add photos to the index, or bring it up to date. Only what is new is computed."""
+    options = {"workers": workers, "exclude": exclude or (), "prune": prune, "retry_failed": retry_failed}
+    if dry_run:
+        from deixis.workers.indexing.job import forecast
+
+        with Progress("Scanning") as progress:
+            outcome = forecast(sources, index, progress=progress.stage, **options)
+        lines = _forecast_lines(outcome)
+    else:
+        options |= {"address": address, "timeout": timeout, "wait": wait}
+        outcome = run(sources, index, detector=detector, scene=scene_model, **options)
+        lines = summary_lines(outcome)
+    if report is Report.JSON:
+        print_json(asdict(outcome))
+    else:
+        print(*map(printable, lines), sep="\n")
+    for warning in warnings(outcome):
+        say(warning)
+    if not (prune or dry_run) and any(place.whole_source for place in outcome.unavailable):
+        raise typer.Exit(1)
+
+
+def run(sources: Sequence[str], folder: Path, **options: Any) -> "Summary":
+    """Index with progress on standard error. `options` are those of the library's `index`."""
+    from deixis.workers.indexing import job
+
+    # A scheduler's SIGTERM stops the run as Ctrl-C does: with a last commit, and no process left.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with Progress("Scanning") as progress:
+            return job.index(sources, folder, progress=progress.stage, notify=say, **options)
+    except KeyboardInterrupt:
+        say("Stopped. What was indexed is kept: the same command goes on from here.")
+        raise typer.Exit(130) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def summary_lines(summary: "Summary") -> Iterator[str]:
+    counts = {
+        "reused": summary.reused,
+        "unchanged": summary.skipped,
+        "removed": summary.removed,
+        "pruned": summary.pruned,
+        "failed": summary.failed,
+        "vanished during the run": summary.vanished,
+    }
+    parts = [f"{summary.added:,} added", *(f"{count:,} {name}" for name, count in counts.items() if count)]
+    pace = (
+        f" ({summary.rate:,.2f} photos a second on {' and '.join(summary.devices)})" if summary.added else ""
+    )
+    yield f"{', '.join(parts)} in {duration(summary.seconds)}{pace}."
+    yield f"The index has {counted(summary.photos, 'searchable photo')}."
+    for failure in summary.failures[:_LISTED]:
+        yield f"Failed: {failure.path}: {failure.reason}"
+    if summary.failed > _LISTED:
+        yield f"`deixis status` lists the other {summary.failed - _LISTED:,}."
+    yield from _left_out(summary)
+
+
+def _forecast_lines(plan: "Forecast") -> Iterator[str]:
+    from rich.filesize import decimal
+
+    yield f"Would read {counted(plan.to_read, 'file')}, skip {plan.skipped:,} and remove {plan.removed:,}."
+    if plan.pruned:
+        yield f"Would drop the features of {counted(plan.pruned, 'photo')}."
+    basis = "the rate of an earlier run" if plan.rate_measured else "a typical rate on this many CPU cores"
+    yield f"Time: about {duration(plan.seconds)}, at {basis}. Disk: about {decimal(plan.disk_bytes)}."
+    if plan.to_read:
+        yield "Renamed and copied photos count as new here, and will cost far less."
+    yield from _left_out(plan)
+
+
+def _left_out(outcome: "Summary | Forecast") -> Iterator[str]:
+    if outcome.unsupported:
+        yield f"Not of a supported type: {by_extension(outcome.unsupported)}."
+    if outcome.failed_before:
+        yield (
+            f"{counted(outcome.failed_before, 'file')} failed before: "
+            "`deixis status` says why, and --retry-failed tries again."
+        )
+
+
+def warnings(outcome: "Summary | Forecast") -> Iterator[str]:
+    for place in outcome.unavailable[:_LISTED]:
+        yield f"{place.path} is unavailable: {place.reason}"
+    if len(outcome.unavailable) > _LISTED:
+        yield f"So are {len(outcome.unavailable) - _LISTED:,} more places; --format json lists them."
+    if outcome.kept:
+        yield (
+            f"Kept in the index: {counted(outcome.kept, 'photo')} out of reach. "
+            "If the loss is for good, run again with --prune."
+        )

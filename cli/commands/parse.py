@@ -1,0 +1,77 @@
+"""`deixis parse`: shows how a query is understood."""
+
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from io import TextIOWrapper
+from typing import Annotated, cast
+
+import typer
+
+from deixis.cli.output.terminal import print_json, printable
+from deixis.query.graph import Count, Phrase, Query
+
+
+class Reading(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+def parse(
+    query: Annotated[
+        str, typer.Argument(help='English, or a form such as "(dog, left of, bicycle) & !car".')
+    ],
+    output: Annotated[Reading, typer.Option("--format", help="For people, or for programs.")] = Reading.TABLE,
+) -> None:
+    """Show how a query is understood."""
+    from deixis.query.parse import parse
+
+    graph = parse(query)
+    if output == Reading.JSON:
+        print_json(reading(graph))
+    else:
+        _print_tables(graph)
+
+
+def reading(query: Query) -> dict[str, object]:
+    """The JSON form of a parsed query."""
+    phrases = [{k: v for k, v in asdict(p).items() if k not in ("box", "example")} for p in query.phrases]
+    return {"phrases": phrases, "relations": [asdict(r) for r in query.relations], "scene": query.scene}
+
+
+def _print_tables(query: Query) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # not every terminal has UTF-8
+    console = Console(markup=False, emoji=False, highlight=False)
+    phrases = Table("#", "Phrase", "Looks for", "Conditions", box=None, pad_edge=False)
+    for number, phrase in enumerate(query.phrases):
+        phrases.add_row(
+            str(number), printable(phrase.text), printable(" or ".join(phrase.names)), _conditions(phrase)
+        )
+    relations = Table("Subject", "Relation", "Object", box=None, pad_edge=False)
+    for relation in query.relations:
+        ends = (relation.subject, relation.object, relation.second_object)
+        subject, *objects = (f"{at} {printable(query.phrases[at].text)}" for at in ends if at is not None)
+        relations.add_row(subject, "not " * relation.negated + relation.relation, " and ".join(objects))
+    for table in (phrases, relations):
+        if table.rows:
+            console.print(table, "")
+    if not query.phrases:
+        console.print("No phrases: the text is matched against whole photos.")
+    if query.scene:
+        console.print(f"Whole photo: {query.scene}")
+
+
+def _conditions(phrase: Phrase) -> str:
+    amount = _amount(phrase.count) if phrase.count else "one or more" * (phrase.plural and not phrase.negated)
+    return ", ".join(filter(None, ["absent" * phrase.negated, amount, phrase.position, phrase.extreme]))
+
+
+def _amount(count: Count) -> str:
+    if count.most is None:
+        return f"at least {count.least}"
+    if count.least == count.most:
+        return f"exactly {count.least}"
+    return f"{count.least} to {count.most}" if count.least else f"at most {count.most}"

@@ -1,0 +1,42 @@
+"""`deixis status`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from deixis.cli.options import Index, Report, ReportFormat
+from deixis.cli.output.terminal import by_extension, counted, print_json, printable
+
+if TYPE_CHECKING:
+    from deixis.indexer.upkeep.overview import Overview
+
+
+def status(index: Index, report: ReportFormat = Report.TEXT) -> None:
+    """Show what the index holds, and which files failed and why."""
+    from deixis.indexer.store.reader import Store
+    from deixis.indexer.upkeep.overview import overview
+
+    found = overview(Store.open(index))
+    if report is Report.JSON:
+        print_json(asdict(found))
+    else:
+        for label, text in _rows(found):
+            print(f"{label:<12}{printable(text)}")
+
+
+def _rows(found: "Overview") -> Iterator[tuple[str, str]]:
+    from rich.filesize import decimal
+
+    yield "Index", f"{found.index} ({decimal(found.disk_bytes)})"
+    yield "Models", found.models
+    yield "Photos", f"{found.photos:,} searchable, in {counted(found.files, 'file')}"
+    if found.prunable:
+        yield "Gone", f"{counted(found.prunable, 'photo')}, with features kept until `deixis index --prune`"
+    for root in found.sources:
+        state = f"unavailable at {root.scanned}: {root.unavailable}" if root.unavailable else ""
+        yield "Source", f"{root.path} ({state or (f'scanned {root.scanned}' if root.scanned else 'in part')})"
+    if found.unsupported:
+        yield "Unsupported", by_extension(found.unsupported)
+    yield "Failed", counted(len(found.failed), "file")
+    for failure in found.failed:
+        yield "", f"{failure.path}: {failure.reason}"

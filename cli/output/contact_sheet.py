@@ -1,0 +1,45 @@
+"""A contact sheet: one HTML file with the hits and their boxes, which loads nothing and runs no script."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+
+from jinja2 import Environment, FileSystemLoader
+
+from deixis.cli.output.palette import colour
+from deixis.cli.output.pictures import OfflineError, read_indexed, thumbnail
+from deixis.cli.output.results import link
+from deixis.cli.output.terminal import counted, printable
+from deixis.indexer.sources.locations import writing
+from deixis.query.graph import Query
+from deixis.query.hit import Hit
+
+_SIDE = 640
+
+
+def write_sheet(path: str, query: Query, hits: Sequence[Hit]) -> None:
+    """Photos are read as the file is written, so only one is in memory."""
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parents[1] / "page"),
+        autoescape=True,
+        # Text marked safe is of a subclass, and is left as it is.
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    parts = templates.get_template("sheet.html").generate(
+        query=query,
+        hits=hits,
+        found=counted(len(hits), "photo"),
+        colour=colour,
+        link=link,
+        name=lambda path: PurePath(path).name,
+        picture=_picture,
+    )
+    with writing(path) as file:
+        file.writelines(part.encode() for part in parts)
+
+
+def _picture(hit: Hit) -> str | None:
+    try:
+        return b64encode(thumbnail(read_indexed(hit.id, (hit.path, *hit.copies)), _SIDE)).decode()
+    except OfflineError:
+        return None

@@ -1,0 +1,41 @@
+"""The pixels of an indexed photo, for showing."""
+
+from collections.abc import Iterable
+from io import BytesIO
+
+from PIL import Image
+
+from deixis.errors import DeixisError
+from deixis.indexer.decoding.decode import decode
+from deixis.indexer.sources.listing import SourceError
+from deixis.indexer.sources.locations import read_photo
+from deixis.indexer.store.layout import digest
+
+
+class OfflineError(DeixisError):
+    """A photo is in the index, and no file holds it now."""
+
+
+def read_indexed(id: str, paths: Iterable[str]) -> bytes:
+    """The first copy that still has the indexed content. Stored boxes would be wrong on any other."""
+    causes = []
+    for path in paths:
+        try:
+            data = read_photo(path)
+        except SourceError as error:
+            causes.append(str(error))
+            continue
+        if digest(data).hex() == id:
+            return data
+        causes.append(f"{path}: changed since it was indexed")
+    raise OfflineError("; ".join(causes))
+
+
+def thumbnail(data: bytes, side: int) -> bytes:
+    """An upright JPEG of at most `side` pixels each way, with none of the photo's metadata."""
+    return jpeg(Image.fromarray(decode(data, side, fit=True).pixels))
+
+
+def jpeg(image: Image.Image) -> bytes:
+    image.save(file := BytesIO(), "JPEG", quality=85)
+    return file.getvalue()

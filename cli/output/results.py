@@ -1,0 +1,94 @@
+"""Hits on standard output: a table for people, JSON lines and bare paths for programs."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from io import TextIOWrapper
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from deixis.cli.output.palette import INK, colour
+from deixis.cli.output.terminal import print_json, printable, say
+from deixis.query.graph import Box
+from deixis.query.hit import Hit
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_EXPLANATION = ("shares", "fragments")
+
+
+def print_json_lines(hits: Sequence[Hit], explain: bool) -> None:
+    for hit in hits:
+        print_json(
+            {name: value for name, value in asdict(hit).items() if explain or name not in _EXPLANATION}
+        )
+
+
+def print_paths(hits: Sequence[Hit], null: bool) -> None:
+    """Each path's own bytes, unless they could drive a terminal, or be taken for two paths."""
+    for hit in hits:
+        splits = not null and "\n" in hit.path
+        if splits:
+            say(f"A name holds a line break, which only -0 can pass on: {hit.path}")
+        path = printable(hit.path) if splits or sys.stdout.isatty() else hit.path
+        sys.stdout.buffer.write(os.fsencode(path) + (b"\0" if null else b"\n"))
+    sys.stdout.flush()
+
+
+def print_table(hits: Sequence[Hit], explain: bool) -> None:
+    """A path is never cut or folded, so that it can be copied. What was found stands beneath it."""
+    from rich.console import Console
+    from rich.text import Text
+
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # not every terminal has UTF-8
+    console, digits = Console(soft_wrap=True), len(str(len(hits)))
+    indent = " " * (digits + len("  Score  "))
+    console.print(Text(f"{'#':>{digits}}  Score  Photo", "bold"))
+    for hit in hits:
+        path = Text(printable(hit.path), f"link {link(hit.path)}")
+        console.print(Text.assemble(f"{hit.rank:>{digits}}  ", (f"{hit.score:5.2f}", "bold"), "  ", path))
+        if hit.matches and not explain:
+            console.print(Text(indent) + Text("  ").join(_matches(hit)))
+        for line in _explanation(hit) if explain else ():
+            console.print(Text(indent) + line)
+
+
+def link(path: str) -> str:
+    """The path as a URL, in which any byte is safe."""
+    from urllib.parse import quote
+
+    return Path(path).as_uri() if Path(path).is_absolute() else quote(os.fsencode(path), safe=":/")
+
+
+def _matches(hit: Hit) -> Iterator["Text"]:
+    from rich.text import Text
+
+    for match in hit.matches:
+        phrase = (printable(match.phrase), f"{INK} on {colour(match.phrase_index)}")
+        yield Text.assemble(phrase, (f" {_corners(match.box)}", "dim"))
+
+
+def _explanation(hit: Hit) -> Iterator["Text"]:
+    from rich.text import Text
+
+    def line(kind: str, figure: str, about: "str | Text") -> Text:
+        return Text.assemble((f"{kind:<9}", "dim"), f"{figure:>6}  ", about)
+
+    for match, shown in zip(hit.matches, _matches(hit), strict=True):
+        yield line("phrase", f"{match.score:.2f}", shown)
+    for relation in hit.relations:
+        subject, target = hit.matches[relation.subject].phrase, hit.matches[relation.object].phrase
+        yield line("relation", f"{relation.score:.2f}", printable(f"{subject} {relation.relation} {target}"))
+    for bound in hit.fragments:
+        boxes = " ".join(map(_corners, bound.boxes))
+        yield line(
+            "fragment", f"{bound.score:.2f}", Text.assemble(printable(bound.fragment), (f" {boxes}", "dim"))
+        )
+    for part, share in hit.shares.items():
+        yield line("share", f"{share:+.2f}", part)
+
+
+def _corners(box: Box) -> str:
+    return str([round(edge) for edge in box])

@@ -1,0 +1,119 @@
+"""The list of an index's FAISS files. Replacing it is the one step that publishes them."""
+
+import json
+import os
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from deixis.indexer.store.reader import Store
+
+FOLDER = "faiss"
+MANIFEST = "manifest.json"
+
+_FORMAT = 2  # raise it when the files' meaning changes: the next run then builds them again
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # never used again, so a reader that has mapped it is safe
+    size: int
+    crc: int
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The photos that had a record, of those numbered from `start` up to `stop`."""
+
+    start: int
+    stop: int
+    photos: int
+    last: str  # the last one's hash, which tells this store from a copy that has gone its own way
+    files: dict[str, File] = field(hash=False)  # regions, scenes and table
+
+    def fault(self, store: Store) -> str | None:
+        """What keeps it from being used, as far as can be told without reading its files."""
+        if self.stop > store.end() or store.photos([self.stop - 1])[0].id not in (self.last, ""):
+            return f"the FAISS files from photo {self.start:,} on were made from another copy of the store"
+        for file in self.files.values():
+            try:
+                size = (store.folder / FOLDER / file.name).stat().st_size
+            except OSError as error:
+                return f"{FOLDER}/{file.name} cannot be read: {error.strerror}"
+            if size != file.size:
+                return f"{FOLDER}/{file.name} has {size:,} bytes in place of {file.size:,}"
+        return None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    segments: tuple[Segment, ...] = ()  # ascending and apart; searches scan the photos that none holds
+    pruned: int = 0  # how many records the store had dropped when the segments were last counted
+    fault: str | None = None  # why the file that is there was set aside
+
+    @classmethod
+    def read(cls, store: Store) -> "Manifest":
+        """One that is missing, damaged or foreign lists nothing."""
+        try:
+            saved = json.loads((store.folder / FOLDER / MANIFEST).read_bytes())
+            if saved["crc"] != _crc(saved["contents"]):
+                raise ValueError("it fails its checksum")
+            contents = saved["contents"]
+            if (contents["format"], contents["store"]) != (_FORMAT, store.id):
+                raise ValueError("it belongs to another index, or to another version of Deixis")
+            return cls(tuple(map(_segment, contents["segments"])), contents["pruned"])
+        except FileNotFoundError:
+            return cls()
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            return cls(fault=f"{FOLDER}/{MANIFEST} cannot be used: {error}")
+
+    @classmethod
+    def inspect(
+        cls, store: Store, fault: Callable[[Segment, Store], str | None] = Segment.fault
+    ) -> tuple["Manifest", dict[Segment, str]]:
+        """With its segments' faults. Files that a writer replaces meanwhile are none, so it needs no lock."""
+        while True:
+            manifest = cls.read(store)
+            faults = {segment: found for segment in manifest.segments if (found := fault(segment, store))}
+            if not faults or cls.read(store) == manifest:
+                return manifest, faults
+
+    def write(self, store: Store) -> None:
+        """After a crash at any moment, either the old list and its files are there, or the new."""
+        folder = store.folder / FOLDER
+        segments = [asdict(segment) for segment in self.segments]
+        contents = {"format": _FORMAT, "store": store.id, "pruned": self.pruned, "segments": segments}
+        draft = folder / f"{MANIFEST}.new"
+        with draft.open("w", encoding="ascii") as file:
+            json.dump({"contents": contents, "crc": _crc(contents)}, file, indent=1)
+            file.flush()
+            os.fsync(file)
+        _sync(folder)
+        draft.replace(folder / MANIFEST)
+        _sync(folder)
+
+    def sweep(self, store: Store) -> None:
+        """Delete the files that it does not list: those it replaced, and what a crash left."""
+        listed = {file.name for segment in self.segments for file in segment.files.values()}
+        for path in (store.folder / FOLDER).glob("*"):
+            if path.suffix in (".regions", ".scenes", ".table", ".new") and path.name not in listed:
+                path.unlink()
+
+
+def _segment(saved: dict[str, Any]) -> Segment:
+    files = {part: File(**file) for part, file in saved.pop("files").items()}
+    return Segment(**saved, files=files)
+
+
+def _crc(contents: object) -> int:
+    return zlib.crc32(json.dumps(contents).encode())
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

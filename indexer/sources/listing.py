@@ -1,0 +1,25 @@
+"""What local disks and object stores both answer with."""
+
+from dataclasses import dataclass, field
+
+from deixis.errors import DeixisError
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One folder's files. A file's stamp is a 63-bit number that changes whenever the file does."""
+
+    folder: str  # relative to the root: empty, or ending in "/"
+    files: dict[str, tuple[int, int]] = field(default_factory=dict)  # name: (size, stamp)
+    unreadable: dict[str, str] = field(default_factory=dict)  # name, or "" for the folder itself: cause
+
+
+class SourceError(DeixisError):
+    """A file cannot be read or written."""
+
+    def __init__(self, path: str, reason: str, missing: bool = False) -> None:
+        super().__init__(path, reason, missing)  # so that it survives pickling between processes
+        self.path, self.reason, self.missing = path, reason, missing
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"

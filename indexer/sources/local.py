@@ -1,0 +1,134 @@
+"""Files on a mounted disk, at any depth and behind any arrangement of links."""
+
+import errno
+import os
+import secrets
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from stat import S_ISDIR, S_ISREG
+from typing import BinaryIO
+
+from deixis.indexer.sources.listing import Listing
+
+
+def absolute(path: str) -> str:
+    """Links are kept, so that hits carry the path that the user knows."""
+    return os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111
+
+
+def reason(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
+
+
+def stat(path: str) -> tuple[int, int] | None:
+    """A file's size and stamp, or None for a folder."""
+    with _reach(path) as (name, folder):
+        found = os.stat(name, dir_fd=folder)
+    return None if S_ISDIR(found.st_mode) else _size_and_stamp(found)
+
+
+def open_file(path: str) -> BinaryIO:
+    with _reach(path) as (name, folder):
+        return open(name, "rb", opener=lambda name, flags: os.open(name, flags, dir_fd=folder))
+
+
+@contextmanager
+def create_file(path: str) -> Iterator[BinaryIO]:
+    """Write beside the file, then sync and rename. A crash leaves the old file, and a hidden one."""
+    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
+        with Path(path).open("wb") as stream:
+            yield stream
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".deixis-{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            with suppress(OSError):
+                draft.chmod(target.stat().st_mode)
+            yield file
+        # Opened anew, because a text wrapper closes the file that it is given.
+        with draft.open("rb") as written:
+            os.fsync(written)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def walk(root: str, wanted: Callable[[str], bool], skip: Sequence[Path]) -> Iterator[Listing]:
+    """Each wanted folder once. Linked folders come last, so that a real path wins over a link to it."""
+    # A link to a folder above the root is a loop too, and would bring in all of the root's neighbours.
+    seen: set[tuple[int, int]] = set()
+    for folder in (*skip, *Path(os.path.realpath(root)).parents):
+        with suppress(OSError):
+            seen.add(_identity(folder.stat()))
+    pending = deque([""])
+    while pending:
+        folder = pending.popleft()
+        try:
+            listing, real, linked = _list(root, folder, seen)
+        except OSError as error:
+            yield Listing(folder, unreadable={"": reason(error)})
+            continue
+        pending.extendleft(filter(wanted, sorted(real, reverse=True)))
+        pending.extend(filter(wanted, sorted(linked)))
+        yield listing
+
+
+def each(look: Callable[[str], bool], paths: Sequence[str]) -> list[bool]:
+    return list(map(look, paths))
+
+
+def _list(root: str, folder: str, seen: set[tuple[int, int]]) -> tuple[Listing, list[str], list[str]]:
+    """A folder's files, its real subfolders and its linked ones. Nothing, if it was seen before."""
+    listing, real, linked = Listing(folder), [], []
+    with _reach(f"{root}/{folder}.") as (name, parent):
+        descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY, dir_fd=parent)
+    try:
+        if (identity := _identity(os.fstat(descriptor))) in seen:
+            return listing, real, linked
+        seen.add(identity)
+        with os.scandir(descriptor) as entries:
+            for entry in entries:
+                try:
+                    found = entry.stat()
+                except OSError as error:
+                    # A dangling link may lead to a disk that is not mounted. A file that just went is gone.
+                    if error.errno != errno.ENOENT:
+                        listing.unreadable[entry.name] = reason(error)
+                    elif entry.is_symlink():
+                        listing.unreadable[entry.name] = "a link to something that is not there"
+                    continue
+                if S_ISREG(found.st_mode):
+                    listing.files[entry.name] = _size_and_stamp(found)
+                elif S_ISDIR(found.st_mode):
+                    (linked if entry.is_symlink() else real).append(f"{folder}{entry.name}/")
+    finally:
+        os.close(descriptor)
+    return listing, real, linked
+
+
+def _size_and_stamp(found: os.stat_result) -> tuple[int, int]:
+    # `exiftool -P` turns a photo and keeps both its size and its mtime. No program can keep ctime.
+    return found.st_size, (found.st_mtime_ns + found.st_ctime_ns) & (2**63 - 1)
+
+
+def _identity(found: os.stat_result) -> tuple[int, int]:
+    return found.st_dev, found.st_ino
+
+
+@contextmanager
+def _reach(path: str) -> Iterator[tuple[bytes, int | None]]:
+    """A short path and the open folder that it starts from, since the kernel refuses very long ones."""
+    rest, folder = os.fsencode(path), None
+    try:
+        while len(rest) > 1000 and (cut := rest.rfind(b"/", 1, 1000)) > 0:  # macOS stops at 1,024 bytes
+            inner = os.open(rest[:cut], getattr(os, "O_PATH", os.O_RDONLY), dir_fd=folder)
+            if folder is not None:
+                os.close(folder)
+            rest, folder = rest[cut:].lstrip(b"/"), inner
+        yield rest, folder
+    finally:
+        if folder is not None:
+            os.close(folder)

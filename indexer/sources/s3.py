@@ -1,0 +1,141 @@
+"""Objects in S3, or in any store that speaks its protocol, through pyarrow's file system.
+
+Credentials come from the AWS environment variables and files of the process that reads. They are never
+held here, so they cannot reach an index, a message or another machine.
+"""
+
+import os
+import re
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+from pyarrow import fs
+
+from deixis.errors import UsageError
+from deixis.indexer.sources.listing import Listing
+
+_SCHEME = "s3://"
+_ATTEMPTS = 5  # of each request, with the AWS client's exponential back-off, unless AWS_MAX_ATTEMPTS is set
+_REQUESTS = 16  # made at once in a scan, to hide the round trips
+_ADVICE = {
+    "ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH": (
+        "access denied. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; "
+        "for an EC2 instance's own role, set AWS_EC2_METADATA_DISABLED=false"
+    ),
+    "NETWORK_CONNECTION": "the S3 server cannot be reached. Check the network and AWS_ENDPOINT_URL",
+    "NO_SUCH_BUCKET": "no such bucket",
+    "configured region|HTTP status 301": "the bucket is in another region. Set AWS_REGION",
+}
+
+
+def absolute(path: str) -> str:
+    bucket, _, key = path[len(_SCHEME) :].partition("/")
+    # The address is not repeated, as it may hold a secret.
+    if not re.fullmatch(r"[\w.-]+", bucket, re.ASCII) or re.search(
+        r"\?(.*&)?(x-amz-|\w*(key|token)\w*=)", key, re.I
+    ):
+        raise UsageError(
+            "an S3 address is s3://BUCKET/PREFIX and no more. Credentials go in AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY, and the server in AWS_ENDPOINT_URL"
+        )
+    return _SCHEME + "/".join(filter(None, [bucket, *key.split("/")]))
+
+
+def reason(error: OSError) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "no such bucket, prefix or object"
+    return next((advice for code, advice in _ADVICE.items() if re.search(code, str(error))), str(error))
+
+
+def stat(path: str) -> tuple[int, int] | None:
+    """An object's size and stamp, or None for a prefix."""
+    found = _client().get_file_info(_key(path))
+    if found.type == fs.FileType.NotFound:
+        raise FileNotFoundError(path)
+    return _size_and_stamp(found) if found.is_file else None
+
+
+def open_file(path: str) -> BinaryIO:
+    return _client().open_input_file(_key(path))
+
+
+@contextmanager
+def create_file(path: str) -> Iterator[BinaryIO]:
+    """Write to a local file, then upload it. Closing a stream that was cut short would publish a part."""
+    stat(_SCHEME + _key(path).partition("/")[0])  # a wrong bucket or key is reported before the work
+    with tempfile.TemporaryDirectory(prefix="deixis-") as folder:
+        draft = Path(folder, "draft")
+        with draft.open("wb") as file:
+            yield file
+        # In one call, which Ctrl-C cannot interrupt, and mapped, so that memory stays flat.
+        with (
+            pa.memory_map(str(draft)) as mapped,
+            _client().open_output_stream(_key(path), compression=None) as upload,
+        ):
+            upload.write(mapped.read_buffer())
+
+
+def walk(root: str, wanted: Callable[[str], bool], skip: Sequence[Path]) -> Iterator[Listing]:
+    """Each wanted folder. One recursive listing would hold a whole archive's names in memory at once."""
+    pending = deque([""])
+    with ThreadPoolExecutor(_REQUESTS) as pool:
+        while pending:
+            folders = [pending.popleft() for _ in range(min(len(pending), _REQUESTS))]
+            for listing, inner in pool.map(lambda folder: _list(root, folder), folders):
+                pending.extend(filter(wanted, inner))
+                yield listing
+
+
+def each(look: Callable[[str], bool], paths: Sequence[str]) -> list[bool]:
+    with ThreadPoolExecutor(_REQUESTS) as pool:
+        return list(pool.map(look, paths))
+
+
+def _list(root: str, folder: str) -> tuple[Listing, list[str]]:
+    try:
+        found = _client().get_file_info(fs.FileSelector(f"{_key(root)}/{folder}"))  # asks for every page
+    except (OSError, pa.ArrowInvalid) as error:  # Arrow refuses keys with an empty part, such as a//b
+        return Listing(folder, unreadable={"": reason(OSError(error))}), []
+    files = {entry.base_name: _size_and_stamp(entry) for entry in found if entry.is_file}
+    return Listing(folder, files), sorted(
+        f"{folder}{entry.base_name}/" for entry in found if not entry.is_file
+    )
+
+
+def _size_and_stamp(found: fs.FileInfo) -> tuple[int, int]:
+    # Whole seconds, since a listing gives the time more finely than a request for one object does.
+    return found.size, found.mtime_ns // 10**9
+
+
+def _key(path: str) -> str:
+    return absolute(path)[len(_SCHEME) :]
+
+
+def _client() -> Any:
+    settings = os.environ.get
+    attempts = settings("AWS_MAX_ATTEMPTS", "")
+    return _connect(
+        settings("AWS_ENDPOINT_URL_S3") or settings("AWS_ENDPOINT_URL"),
+        settings("AWS_REGION") or settings("AWS_DEFAULT_REGION"),
+        int(attempts) if attempts.isdecimal() else _ATTEMPTS,
+    )
+
+
+@cache
+def _connect(endpoint: str | None, region: str | None, attempts: int) -> Any:
+    # Left to itself, the AWS client asks the cloud's metadata address for a region and for credentials.
+    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+    return fs.S3FileSystem(
+        endpoint_override=endpoint,
+        region=region,
+        retry_strategy=fs.AwsStandardS3RetryStrategy(max(attempts, 1)),
+        connect_timeout=5,
+        request_timeout=60,
+    )

@@ -1,0 +1,138 @@
+"""The changes of one write transaction, made so that the tables always agree with each other."""
+
+import json
+import os
+import zlib
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass
+from datetime import date
+
+import numpy as np
+
+from deixis.indexer.store.layout import CHUNK, FAILED, FILE, ID, KEY_PREFIX, PHOTO, PLACE, folder_key, shorten
+from deixis.indexer.store.reader import Root, stored_path
+from deixis.indexer.store.transaction import Transaction
+from deixis.models.record import RECORD
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What became of one file: new features, a content that the store already has, or a failure."""
+
+    path: str  # absolute, or s3://
+    digest: bytes = b""  # SHA-256 of the file
+    record: bytes | None = None  # one RECORD; needed unless the digest is known
+    captured: date | None = None
+    size: int = 0
+    stamp: int = 0  # changes when the file does
+    failure: str | None = None
+
+
+class Edit:
+    """Call `finish` last: counters and the filters' columns are written once a transaction."""
+
+    def __init__(self, tables: Transaction) -> None:
+        self.tables = tables
+        self._counters: dict[str, int] = {
+            name: tables.meta(name) for name in ("next_number", "next_folder", "live")
+        }
+        self._folder_ids: dict[bytes, bytes] = {}
+        self._moves: dict[int, Counter[tuple[int, int, int]]] = defaultdict(Counter)  # chunk -> row -> change
+        self._left: set[bytes] = set()  # folders that lost a file
+
+    def put(self, entry: Entry) -> None:
+        """Record a file. Doing so twice is the same as once."""
+        folder, _, name = os.fsencode(entry.path).rpartition(b"/")
+        key = self._folder_id(folder) + shorten(name)
+        self.remove(key)
+        if entry.failure is not None:
+            number = FAILED
+            self.tables.put("failures", key, os.fsencode(entry.failure))
+        else:
+            number = self._number(entry)
+            self.tables.put("paths", ID.pack(number) + key, b"")
+            self._move(number, key, +1)
+        long_name = name if len(name) > KEY_PREFIX else b""
+        self.tables.put("files", key, FILE.pack(entry.size, entry.stamp, number) + long_name)
+
+    def remove(self, key: bytes) -> None:
+        """Forget a file, and keep its features."""
+        if (value := self.tables.get("files", key)) is None:
+            return
+        number = FILE.unpack_from(value)[2]
+        self.tables.delete("files", key)
+        self._left.add(key[: ID.size])
+        if number == FAILED:
+            self.tables.delete("failures", key)
+        else:
+            self.tables.delete("paths", ID.pack(number) + key)
+            self._move(number, key, -1)
+
+    def drop(self, number: int) -> None:
+        """Forget a photo's features, and every file that holds it."""
+        key = ID.pack(number)
+        for link, _ in list(self.tables.items("paths", key)):
+            self.remove(link[ID.size :])
+        self.tables.delete("hashes", self._photo(number)[0])
+        self.tables.delete("photos", key)
+        self.tables.delete("records", key)
+
+    def set_record(self, number: int, record: bytes) -> None:
+        digest, day, _ = self._photo(number)
+        self._put_photo(number, digest, day, record)
+
+    def set_root(self, root: Root) -> None:
+        self.tables.put("roots", folder_key(stored_path(root.path)), json.dumps(asdict(root)).encode())
+
+    def remove_root(self, path: str) -> None:
+        self.tables.delete("roots", folder_key(stored_path(path)))
+
+    def finish(self) -> None:
+        for chunk, moves in self._moves.items():
+            before = np.frombuffer(self.tables.get("places", ID.pack(chunk)) or b"", PLACE)
+            moves.update(before.tolist())
+            after = np.array(list(moves.elements()), PLACE)
+            self.tables.put("places", ID.pack(chunk), after.tobytes())
+            self._counters["live"] += len(np.unique(after["number"])) - len(np.unique(before["number"]))
+        for folder_id in self._left:
+            if not any(self.tables.items("files", folder_id)):
+                self.tables.delete("folder_ids", folder_key(self.tables.require("folders", folder_id)))
+                self.tables.delete("folders", folder_id)
+        for name, value in self._counters.items():
+            self.tables.set_meta(name, value)
+
+    def _next(self, counter: str) -> int:
+        self._counters[counter] += 1
+        return self._counters[counter] - 1
+
+    def _folder_id(self, folder: bytes) -> bytes:
+        if folder not in self._folder_ids:
+            folder_id = self.tables.get("folder_ids", folder_key(folder))
+            if folder_id is None:
+                folder_id = ID.pack(self._next("next_folder"))
+                self.tables.put("folder_ids", folder_key(folder), folder_id)
+                self.tables.put("folders", folder_id, folder)
+            self._folder_ids[folder] = folder_id
+        return self._folder_ids[folder]
+
+    def _number(self, entry: Entry) -> int:
+        if known := self.tables.get("hashes", entry.digest):
+            return ID.unpack(known)[0]
+        if entry.record is None or len(entry.record) != RECORD.itemsize:
+            raise ValueError(f"{entry.path} is new to the store, and needs a record")
+        number = self._next("next_number")
+        self.tables.put("hashes", entry.digest, ID.pack(number))
+        self._put_photo(
+            number, entry.digest, entry.captured.toordinal() if entry.captured else 0, entry.record
+        )
+        return number
+
+    def _photo(self, number: int) -> tuple[bytes, int, int]:
+        return PHOTO.unpack(self.tables.require("photos", ID.pack(number)))
+
+    def _put_photo(self, number: int, digest: bytes, day: int, record: bytes) -> None:
+        self.tables.put("photos", ID.pack(number), PHOTO.pack(digest, day, zlib.crc32(record)))
+        self.tables.put("records", ID.pack(number), record)
+
+    def _move(self, number: int, key: bytes, change: int) -> None:
+        self._moves[number // CHUNK][number, ID.unpack_from(key)[0], self._photo(number)[1]] += change

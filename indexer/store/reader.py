@@ -1,0 +1,232 @@
+"""Reading an index. Every method sees one snapshot, and none waits for a writer."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deixis.errors import DeixisError
+from deixis.indexer.sources import locations
+from deixis.indexer.store.database import Database
+from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.layout import FAILED, FILE, FORMAT, ID, PHOTO, PLACE, STORE_FILE, within
+from deixis.indexer.store.transaction import Transaction
+from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.record import RECORD, Records
+
+
+@dataclass(frozen=True)
+class Photo:
+    id: str  # SHA-256 of the file, in hex
+    paths: tuple[str, ...]  # sorted; empty once the photo has left the results
+    captured: date | None
+
+    @property
+    def path(self) -> str:
+        """The copy to show: one that is there now, since another may be on a disk that was moved away."""
+        first, *others = self.paths
+        return next(filter(os.path.exists, self.paths), first) if others else first
+
+
+@dataclass(frozen=True)
+class Failure:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Root:
+    """A folder that was given as a source, and what its last scan found."""
+
+    path: str
+    scanned: str = ""  # ISO time
+    unavailable: str | None = None  # why it could not be scanned
+    unsupported: dict[str, int] = field(default_factory=dict)  # files left out, by extension
+
+
+def read_roots(tables: Transaction) -> list[Root]:
+    return [Root(**json.loads(root)) for _, root in tables.items("roots")]
+
+
+def unsupported_under(roots: Iterable[Root]) -> dict[str, int]:
+    """Files left out, by extension, commonest first. A root inside another has been counted with it."""
+    scanned = {stored_path(root.path): root for root in roots if root.scanned}
+    total: Counter[str] = Counter()
+    for path, root in scanned.items():
+        if not any(within(path, other) for other in scanned if other != path):
+            total.update(root.unsupported)
+    return dict(total.most_common())
+
+
+def stored_path(path: str | os.PathLike[str]) -> bytes:
+    """A file or folder, as the store spells it."""
+    return os.fsencode(locations.absolute(os.fspath(path))).rstrip(b"/")
+
+
+class Store:
+    """A thread-safe view of an index. All views in a process share one LMDB handle, so opening is cheap."""
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str]) -> "Store":
+        folder = Path(folder).absolute()
+        try:
+            return cls(folder, Database.open(folder / STORE_FILE))
+        except (FileNotFoundError, NotADirectoryError):
+            raise DeixisError(
+                f"there is no index in {folder}. Make one with `deixis index FOLDER`."
+            ) from None
+        except OSError as error:
+            raise DeixisError(f"cannot open the index in {folder}: {error.strerror}") from error
+
+    def __init__(self, folder: Path, database: Database) -> None:
+        self.folder = folder
+        self.database = database
+        version = self.meta("format")
+        if version > FORMAT:
+            raise DeixisError(
+                f"the index in {folder} has format {version}, and this Deixis reads up to {FORMAT}. "
+                "Upgrade Deixis."
+            )
+        if self.meta("record") != str(RECORD):
+            raise DeixisError(
+                f"the index in {folder} holds other features than this Deixis computes. "
+                "Use the version that made it, or index the photos into a new folder."
+            )
+        self.id: str = self.meta("id")  # random, and kept by backups: ties derived files to their store
+        self.backbones = Backbones.from_json(self.meta("backbones"))
+
+    def meta(self, name: str) -> Any:
+        return self.database.read(lambda tables: tables.meta(name))
+
+    def require(self, backbones: Backbones) -> None:
+        """Refuse models other than the index's own, since their features cannot be compared."""
+        if backbones != self.backbones:
+            raise DeixisError(
+                f"the index in {self.folder} was made with {self.backbones}, and cannot take {backbones}. "
+                "Leave the models unnamed to go on with its own, or use a new folder for --index."
+            )
+
+    @property
+    def heads_version(self) -> str:
+        """The heads that made the stored categories; empty while they are being refreshed."""
+        return self.meta("heads")
+
+    def generation(self) -> int:
+        """Changes with each commit."""
+        return self.database.generation()
+
+    def count(self) -> int:
+        """Photos that are searchable now. Exact copies count once."""
+        return self.meta("live")
+
+    def end(self) -> int:
+        """The number that the next new photo will get."""
+        return self.meta("next_number")
+
+    def records(self, numbers: Iterable[int] | NDArray[np.integer]) -> Records:
+        """A record for each number. One that has been pruned is all zeros."""
+        keys = [ID.pack(number) for number in numbers]
+        records = np.zeros(len(keys), RECORD)
+        size, target = RECORD.itemsize, records.view(np.uint8).data
+
+        def fill(tables: Transaction) -> None:
+            for row, key in enumerate(keys):
+                if value := tables.get("records", key):
+                    target[row * size : (row + 1) * size] = value
+
+        self.database.read(fill)
+        return records
+
+    def numbers(self, start: int = 0, limit: int | None = None) -> NDArray[np.int64]:
+        """Ascending from `start`, the numbers that have a record: live ones, and ones that may come back."""
+
+        def read(tables: Transaction) -> bytes:
+            keys = bytearray()
+            for key, _ in islice(tables.items("photos", start=ID.pack(start)), limit):
+                keys += key
+            return bytes(keys)
+
+        return np.frombuffer(self.database.read(read), ">u4").astype(np.int64)
+
+    def live(self) -> NDArray[np.bool_]:
+        """By number, whether a photo is searchable."""
+        return self.matching(None)
+
+    def matching(self, filters: Filters | None) -> NDArray[np.bool_]:
+        """By number, whether a photo is searchable and passes the filters. Any of its copies may."""
+        filters = filters or Filters()
+
+        def read(tables: Transaction) -> NDArray[np.bool_]:
+            places = np.frombuffer(b"".join(rows for _, rows in tables.items("places")), PLACE)
+            keep = np.ones(len(places), bool)
+            if filters.folder is not None:
+                ids = b"".join(found for found, _ in tables.folders_under(stored_path(filters.folder)))
+                inside = np.zeros(tables.meta("next_folder"), bool)
+                inside[np.frombuffer(ids, ">u4")] = True
+                keep &= inside[places["folder"]]
+            if filters.since or filters.until:
+                keep &= places["day"] >= (filters.since or date.min).toordinal()
+                keep &= places["day"] <= (filters.until or date.max).toordinal()
+            mask = np.zeros(tables.meta("next_number"), bool)
+            mask[places["number"][keep]] = True
+            return mask
+
+        return self.database.read(read)
+
+    def photos(self, numbers: Iterable[int] | NDArray[np.integer]) -> list[Photo]:
+        keys = [ID.pack(number) for number in numbers]
+
+        def photo(tables: Transaction, key: bytes) -> Photo:
+            value = tables.get("photos", key)
+            if value is None:
+                return Photo("", (), None)
+            digest, day, _ = PHOTO.unpack(value)
+            paths = sorted(tables.path(link[ID.size :]) for link, _ in tables.items("paths", key))
+            return Photo(digest.hex(), tuple(map(os.fsdecode, paths)), date.fromordinal(day) if day else None)
+
+        return self.database.read(lambda tables: [photo(tables, key) for key in keys])
+
+    def number_of_id(self, id: str) -> int | None:
+        try:
+            digest = bytes.fromhex(id)
+        except ValueError:
+            return None
+        key = self.database.read(lambda tables: tables.get("hashes", digest)) if len(digest) == 32 else None
+        return ID.unpack(key)[0] if key else None
+
+    def number_of_path(self, path: str | os.PathLike[str]) -> int | None:
+        """None if the file is not indexed, or has changed since. A file that is offline keeps its number."""
+
+        def read(tables: Transaction) -> bytes | None:
+            key = tables.file_key(stored_path(path))
+            return key and tables.get("files", key)
+
+        if not (value := self.database.read(read)):
+            return None
+        size, stamp, number = FILE.unpack_from(value)
+        with suppress(locations.SourceError):
+            if locations.stat(os.fspath(path)) != (size, stamp):
+                return None
+        return None if number == FAILED else number
+
+    def holds(self, path: str) -> bool:
+        """Whether the index knows this file, or any file under this folder."""
+        return self.database.read(lambda tables: any(tables.files_under(stored_path(path))))
+
+    def failures(self) -> list[Failure]:
+        def read(tables: Transaction) -> list[tuple[bytes, bytes]]:
+            return sorted((tables.path(key), reason) for key, reason in tables.items("failures"))
+
+        return [Failure(os.fsdecode(path), os.fsdecode(reason)) for path, reason in self.database.read(read)]
+
+    def roots(self) -> list[Root]:
+        return self.database.read(read_roots)

@@ -1,0 +1,73 @@
+"""The store's tables within one LMDB transaction, and the look-ups that readers and the writer share."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import lmdb
+
+from deixis.indexer.store.layout import ID, KEY_PREFIX, Table, file_name, folder_key, shorten, within
+
+
+class Transaction:
+    def __init__(self, transaction: lmdb.Transaction, tables: Mapping[Table, Any]) -> None:
+        self._transaction: Any = transaction
+        self._tables = tables
+
+    def get(self, table: Table, key: bytes) -> bytes | None:
+        return self._transaction.get(key, None, self._tables[table])
+
+    def require(self, table: Table, key: bytes) -> bytes:
+        """A value that another table refers to."""
+        value = self.get(table, key)
+        if value is None:
+            raise lmdb.CorruptedError(f"its table of {table} lacks an entry")
+        return value
+
+    def put(self, table: Table, key: bytes, value: bytes) -> None:
+        self._transaction.put(key, value, db=self._tables[table])
+
+    def delete(self, table: Table, key: bytes) -> None:
+        self._transaction.delete(key, db=self._tables[table])
+
+    def count(self, table: Table) -> int:
+        return self._transaction.stat(self._tables[table])["entries"]
+
+    def items(self, table: Table, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        """In order, the entries whose keys begin with `prefix`, from `start` on."""
+        cursor = self._transaction.cursor(self._tables[table])
+        if cursor.set_range(max(prefix, start)):
+            for item in cursor:
+                if not item[0].startswith(prefix):
+                    return
+                yield item
+
+    def meta(self, name: str) -> Any:
+        return json.loads(self.require("meta", name.encode()))
+
+    def set_meta(self, name: str, value: object) -> None:
+        self.put("meta", name.encode(), json.dumps(value).encode())
+
+    def file_key(self, path: bytes) -> bytes | None:
+        """None if the file's folder is not known."""
+        folder, _, name = path.rpartition(b"/")
+        folder_id = self.get("folder_ids", folder_key(folder))
+        return folder_id and folder_id + shorten(name)
+
+    def path(self, key: bytes) -> bytes:
+        return self.require("folders", key[: ID.size]) + b"/" + file_name(key, self.require("files", key))
+
+    def folders_under(self, top: bytes) -> Iterator[tuple[bytes, bytes]]:
+        """The id and path of a folder and of all its subfolders."""
+        for key, folder_id in self.items("folder_ids", (top + b"/")[:KEY_PREFIX]):
+            path = key[:-1] if len(key) <= KEY_PREFIX else self.require("folders", folder_id)
+            if within(path, top):
+                yield folder_id, path
+
+    def files_under(self, top: bytes) -> Iterator[bytes]:
+        """The key of a file, or of every file in a folder and its subfolders."""
+        if (key := self.file_key(top)) and self.get("files", key):
+            yield key
+        for folder_id, _ in self.folders_under(top):
+            for key, _ in self.items("files", folder_id):
+                yield key

@@ -1,0 +1,186 @@
+"""Creating and changing an index. Each commit is atomic and on disk when it returns, so any crash is safe."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import date
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+from filelock import FileLock, Timeout
+
+from deixis.errors import DeixisError
+from deixis.indexer.store.database import Database
+from deixis.indexer.store.edit import Edit, Entry
+from deixis.indexer.store.layout import DRAFT_FILE, FORMAT, STORE_FILE, WRITER_LOCK, digest
+from deixis.indexer.store.reader import Store
+from deixis.indexer.store.transaction import Transaction
+from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.record import RECORD, Records
+
+T = TypeVar("T")
+
+BATCH = 2000  # changes a transaction: bounds the dirty pages that LMDB holds in memory
+
+# What a folder may hold and still count as empty: a creation that was cut short, and what systems leave.
+_HARMLESS = {WRITER_LOCK, DRAFT_FILE, f"{DRAFT_FILE}-lock", f"{STORE_FILE}-lock", "lost+found", ".DS_Store"}
+_NETWORKED = {"afpfs", "cifs", "fuse.sshfs", "nfs", "nfs4", "smb3", "smbfs"}
+
+
+class BusyError(DeixisError):
+    """Another process holds the write lock."""
+
+
+def exists(folder: Path) -> bool:
+    return os.path.exists(folder / STORE_FILE)  # noqa: PTH110 (Path.exists raises where access is denied)
+
+
+def require_unused(folder: Path) -> None:
+    """Refuse a folder that holds anything, so that an index is never mixed with other files."""
+    try:
+        others = sorted({path.name for path in folder.iterdir()} - _HARMLESS)
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise DeixisError(f"cannot put an index in {folder}: {error.strerror}") from error
+    if others:
+        raise DeixisError(
+            f"cannot put an index in {folder}: it holds other things, such as {others[0]!r}. "
+            "Choose a new or empty folder."
+        )
+
+
+def require_local(folder: Path) -> None:
+    """LMDB shares memory and locks between its users, which a network file system does not keep coherent."""
+    real = folder.resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if real.is_relative_to(mount.mountpoint)]
+    # The last of the longest, since a later mount hides an earlier one.
+    kind = max(reversed(mounts), key=lambda mount: len(mount.mountpoint)).fstype if mounts else ""
+    if kind in _NETWORKED:
+        raise DeixisError(
+            f"cannot put an index in {folder}: it is on a network file system ({kind}). "
+            "Choose a folder on a local disk for --index. The photos may be anywhere."
+        )
+
+
+@contextmanager
+def write_lock(folder: Path) -> Iterator[None]:
+    """The right to write. The system takes it back when its process dies, so it is never stale."""
+    lock = FileLock(folder / WRITER_LOCK, blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise BusyError(
+            f"another command is writing to the index in {folder}. "
+            "Wait for it to finish; searches work meanwhile."
+        ) from None
+    except OSError as error:
+        raise DeixisError(f"cannot write to {folder}: {error.strerror}") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class Writer:
+    """The one writer of an index. Read through `store`."""
+
+    @classmethod
+    @contextmanager
+    def open(
+        cls, folder: str | os.PathLike[str], backbones: Backbones | None = None, heads_version: str = ""
+    ) -> Iterator["Writer"]:
+        """Take the write lock. Given backbones, create the index if need be, or refuse one made with others.
+
+        A new index that is still empty when the block fails is removed again.
+        """
+        folder = Path(folder).absolute()
+        if backbones is None or exists(folder):
+            Store.open(folder)
+        else:
+            require_unused(folder)
+            require_local(folder)
+        with write_lock(folder):
+            new = not exists(folder)
+            if new and backbones is not None:
+                _create(folder, backbones, heads_version)
+            store = Store.open(folder)
+            if backbones is not None:
+                store.require(backbones)
+            try:
+                yield cls(store)
+            except BaseException:
+                if new and not store.database.read(lambda tables: tables.count("files")):
+                    for name in (STORE_FILE, f"{STORE_FILE}-lock", WRITER_LOCK):
+                        (folder / name).unlink(missing_ok=True)
+                    with suppress(OSError):
+                        folder.rmdir()
+                raise
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def edit(self, changes: Iterable[T], apply: Callable[[Edit, T], object]) -> None:
+        """Apply each change, in as many transactions as it takes to keep memory flat."""
+
+        def job(tables: Transaction) -> None:
+            edit = Edit(tables)
+            for change in batch:
+                apply(edit, change)
+            edit.finish()
+
+        remaining = iter(changes)
+        while batch := list(islice(remaining, BATCH)):
+            self.store.database.write(job)
+
+    def commit(self, entries: Iterable[Entry]) -> None:
+        self.edit(entries, Edit.put)
+
+    def add(
+        self,
+        paths: Sequence[str],
+        records: Records,
+        digests: Sequence[bytes] | None = None,
+        captured: Sequence[date | None] | None = None,
+    ) -> None:
+        """Commit features computed elsewhere, reading no file. Digests default to the paths' hashes."""
+        self.commit(
+            Entry(
+                path,
+                digests[row] if digests else digest(os.fsencode(path)),
+                records[row].tobytes(),
+                captured[row] if captured else None,
+            )
+            for row, path in enumerate(paths)
+        )
+
+    def set_meta(self, name: str, value: object) -> None:
+        self.store.database.write(lambda tables: tables.set_meta(name, value))
+
+
+def _create(folder: Path, backbones: Backbones, heads_version: str) -> None:
+    """The store appears whole or not at all."""
+    meta = {
+        "format": FORMAT,
+        "record": str(RECORD),
+        "id": uuid.uuid4().hex,
+        "backbones": backbones.to_json(),
+        "heads": heads_version,
+        "next_number": 0,
+        "next_folder": 0,
+        "live": 0,
+        "rate": None,  # photos a second in the last sizeable run
+    }
+    for leftover in (DRAFT_FILE, f"{DRAFT_FILE}-lock", f"{STORE_FILE}-lock"):
+        (folder / leftover).unlink(missing_ok=True)
+    draft = Database(folder / DRAFT_FILE, create=True)
+    try:
+        draft.write(lambda tables: [tables.set_meta(name, value) for name, value in meta.items()])
+    finally:
+        draft.close()
+    (folder / f"{DRAFT_FILE}-lock").unlink()
+    draft.path.rename(folder / STORE_FILE)

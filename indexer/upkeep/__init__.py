@@ -1,0 +1,1 @@
+"""Jobs on a whole index that read no photo: audit, backup, pruning, moving, overview and export."""

@@ -1,0 +1,92 @@
+"""Reading a whole store to see that its records are intact and its tables agree."""
+
+import struct
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+
+import numpy as np
+
+from deixis.indexer.store.layout import CHUNK, FAILED, FILE, ID, PHOTO, PLACE, Table, folder_key
+from deixis.indexer.store.reader import Store, read_roots
+from deixis.indexer.store.transaction import Transaction
+
+_MOST = 20  # disagreements worth listing
+
+
+@dataclass(frozen=True)
+class Audit:
+    corrupt: list[int]  # photos whose features fail their checksum: they can be dropped and computed again
+    problems: list[str]  # damage to the tables themselves
+
+
+def audit(store: Store) -> Audit:
+    """Of one snapshot, so a writer may go on meanwhile."""
+
+    def read(tables: Transaction) -> Audit:
+        try:
+            return Audit(list(_corrupt(tables)), list(islice(_disagreements(tables), _MOST)))
+        except (struct.error, ValueError, TypeError) as error:
+            return Audit([], [f"an entry is malformed ({error})"])
+
+    return store.database.read(read)
+
+
+def _corrupt(tables: Transaction) -> Iterator[int]:
+    for key, value in tables.items("photos"):
+        if zlib.crc32(tables.get("records", key) or b"") != PHOTO.unpack(value)[2]:
+            yield ID.unpack(key)[0]
+
+
+def _disagreements(tables: Transaction) -> Iterator[str]:
+    read_roots(tables)
+    yield from _contents(tables)
+    yield from _files(tables)
+    yield from _places(tables)
+
+
+def _contents(tables: Transaction) -> Iterator[str]:
+    end = ID.pack(tables.meta("next_number"))
+    for key, value in tables.items("photos"):
+        if key >= end or tables.get("hashes", PHOTO.unpack(value)[0]) != key:
+            yield f"photo {ID.unpack(key)[0]} cannot be found by its hash"
+    if not _length(tables, "photos") == _length(tables, "hashes") == tables.count("records"):
+        yield "there are not as many records as photos and hashes"
+
+
+def _files(tables: Transaction) -> Iterator[str]:
+    for folder_id, path in tables.items("folders"):
+        if tables.get("folder_ids", folder_key(path)) != folder_id:
+            yield f"the folder {path!r} cannot be found by its path"
+    files = 0
+    for key, value in tables.items("files"):
+        files += 1
+        number = FILE.unpack_from(value)[2]
+        link = tables.get("failures", key) if number == FAILED else tables.get("paths", ID.pack(number) + key)
+        if link is None or tables.get("folders", key[: ID.size]) is None:
+            yield f"the file {key[ID.size :]!r} has lost its folder or its photo"
+    if files != _length(tables, "paths") + _length(tables, "failures"):
+        yield "there are not as many files as paths and failures"
+
+
+def _places(tables: Transaction) -> Iterator[str]:
+    """The filters' columns, and the count of searchable photos, against the paths that they sum up."""
+    live = rows = 0
+    for chunk, links in groupby(tables.items("paths"), lambda link: ID.unpack_from(link[0])[0] // CHUNK):
+        expected: Counter[tuple[int, int, int]] = Counter()
+        for link, _ in links:
+            day = PHOTO.unpack(tables.require("photos", link[: ID.size]))[1]
+            expected[ID.unpack_from(link)[0], ID.unpack_from(link, ID.size)[0], day] += 1
+        if expected != Counter(np.frombuffer(tables.get("places", ID.pack(chunk)) or b"", PLACE).tolist()):
+            yield f"the folders or dates of photos {chunk * CHUNK} to {(chunk + 1) * CHUNK - 1} are wrong"
+        live, rows = live + len({place[0] for place in expected}), rows + expected.total()
+    stored = sum(len(value) for _, value in tables.items("places")) // PLACE.itemsize
+    if (live, rows) != (tables.meta("live"), stored):
+        yield "the count of searchable photos is wrong"
+
+
+def _length(tables: Transaction, table: Table) -> int:
+    """By a walk, which touches every page where the table's own count touches none."""
+    return sum(1 for _ in tables.items(table))

@@ -1,0 +1,141 @@
+"""Indexes as one Parquet file for other tools: a row for each photo, with its boxes and vectors."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow.parquet import ParquetWriter
+
+from deixis.errors import DeixisError, UsageError
+from deixis.indexer.sources import locations
+from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.layout import within
+from deixis.indexer.store.reader import Photo, Store, stored_path
+from deixis.models.record import REGION_DIMS, SCENE_DIMS, Records
+from deixis.models.regions import Regions
+
+_GROUP = 512  # photos in a row group, and so in memory at once
+_PHOTOS = {
+    "id": pa.string(),
+    "path": pa.string(),
+    "path_bytes": pa.binary(),
+    "copies": pa.list_(pa.string()),
+    "copies_bytes": pa.list_(pa.binary()),
+    "captured": pa.date32(),
+    "width": pa.int32(),
+    "height": pa.int32(),
+    "boxes": pa.list_(pa.list_(pa.float32(), 4)),
+    "salience": pa.list_(pa.float32()),
+}
+_VECTORS = {
+    "region_vectors": pa.list_(pa.list_(pa.float32(), REGION_DIMS)),
+    "scene_vector": pa.list_(pa.float32(), SCENE_DIMS),
+}
+
+
+def export(
+    indexes: Sequence[str | os.PathLike[str]],
+    out: str | os.PathLike[str],
+    *,
+    filters: Filters | None = None,
+    vectors: bool = True,
+    progress: Callable[[int, int], object] | None = None,
+) -> int:
+    """Write the searchable photos to a file or an `s3://` object, whole or not at all, and count them.
+
+    Exact copies share a row, in one index or across several. An index may be written to meanwhile.
+    """
+    out = os.fspath(out)
+    if not out.lower().endswith(".parquet"):
+        raise UsageError(f"{out}: the output's name must end in .parquet")
+    stores = [Store.open(folder) for folder in indexes]
+    for store in stores:
+        if store.backbones != stores[0].backbones:
+            raise DeixisError(
+                f"the indexes in {stores[0].folder} and {store.folder} were made with different models, "
+                "so their vectors cannot share a file. Export them one at a time."
+            )
+    about = {"deixis": json.dumps({"backbones": stores[0].backbones.to_json()})}
+    schema = pa.schema(_PHOTOS | (_VECTORS if vectors else {}), metadata=about)
+    count = 0
+    with locations.writing(out) as file, ParquetWriter(file, schema, compression="zstd") as writer:
+        for photos, records in _groups(stores, filters or Filters(), progress):
+            writer.write_table(_table(photos, Regions(records), schema))
+            count += len(photos)
+    return count
+
+
+def _groups(
+    stores: Sequence[Store], filters: Filters, progress: Callable[[int, int], object] | None
+) -> Iterator[tuple[list[Photo], Records]]:
+    chosen = [(store, store.matching(filters)) for store in stores]
+    folder = None if filters.folder is None else stored_path(filters.folder)
+    done, total = 0, sum(int(mask.sum()) for _, mask in chosen)
+    for place, (store, mask) in enumerate(chosen):
+        for numbers in np.split(np.flatnonzero(mask), range(_GROUP, np.count_nonzero(mask), _GROUP)):
+            # Records first: a photo that still has a path afterwards cannot have been pruned in between.
+            records = store.records(numbers)
+            photos = {
+                row: _with_copies(photo, stores[place + 1 :], folder)
+                for row, photo in enumerate(store.photos(numbers))
+                if photo.paths and not any(_holds(*earlier, photo) for earlier in chosen[:place])
+            }
+            if photos:
+                yield list(photos.values()), records[list(photos)]
+            done += len(numbers)
+            if progress:
+                progress(done, total)
+
+
+def _holds(store: Store, mask: NDArray[np.bool_], photo: Photo) -> bool:
+    number = store.number_of_id(photo.id)
+    return number is not None and number < len(mask) and bool(mask[number])
+
+
+def _with_copies(photo: Photo, others: Sequence[Store], folder: bytes | None) -> Photo:
+    """With its paths in the other indexes too, and first the one to show, under the filter's folder."""
+    paths = set(photo.paths)
+    for store in others:
+        if (number := store.number_of_id(photo.id)) is not None:
+            paths.update(store.photos([number])[0].paths)
+    inside = {path for path in paths if folder is not None and within(os.fsencode(path), folder)}
+    shown = replace(photo, paths=tuple(sorted(inside or paths))).path
+    return replace(photo, paths=(shown, *sorted(paths - {shown})))
+
+
+def _table(photos: Sequence[Photo], regions: Regions, schema: pa.Schema) -> pa.Table:
+    # Arrow's strings must be UTF-8, so a name that is not is escaped there, and exact in the bytes.
+    texts = [[path.encode(errors="backslashreplace").decode() for path in photo.paths] for photo in photos]
+    exact = [list(map(os.fsencode, photo.paths)) for photo in photos]
+    columns = {
+        "id": [photo.id for photo in photos],
+        "path": [paths[0] for paths in texts],
+        "path_bytes": [paths[0] for paths in exact],
+        "copies": [paths[1:] for paths in texts],
+        "copies_bytes": [paths[1:] for paths in exact],
+        "captured": [photo.captured for photo in photos],
+        "width": regions.sizes[:, 0].astype(np.int32),
+        "height": regions.sizes[:, 1].astype(np.int32),
+        "boxes": _for_each_region(regions.boxes * np.tile(regions.sizes, 2)[:, None]),
+        "salience": _for_each_region(regions.salience),
+    }
+    if "region_vectors" in schema.names:
+        columns |= {
+            "region_vectors": _for_each_region(regions.vectors),
+            "scene_vector": _rows(regions.scenes),
+        }
+    return pa.table(columns, schema)
+
+
+def _for_each_region(values: NDArray[np.floating]) -> pa.Array:
+    """A list for each photo: of numbers from (N, REGIONS), or of rows from (N, REGIONS, D)."""
+    offsets = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
+    return pa.ListArray.from_arrays(offsets, _rows(values) if values.ndim == 3 else values.ravel())
+
+
+def _rows(values: NDArray[np.floating]) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(values.astype(np.float32, copy=False).ravel(), values.shape[-1])

@@ -1,0 +1,44 @@
+"""What an index holds, in figures that take no longer to read for a million photos than for ten."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from deixis.indexer.store.reader import Failure, Root, Store, unsupported_under
+from deixis.indexer.upkeep.prune import count_prunable
+
+
+@dataclass(frozen=True)
+class Overview:
+    index: str
+    photos: int  # searchable now; exact copies count once
+    files: int  # that hold them
+    prunable: int  # photos that have gone, whose features are kept in case they come back
+    disk_bytes: int
+    models: str
+    sources: list[Root]
+    unsupported: dict[str, int]  # files left out, by extension
+    failed: list[Failure]
+
+
+def overview(store: Store) -> Overview:
+    roots = store.roots()
+    return Overview(
+        index=str(store.folder),
+        photos=store.count(),
+        files=store.database.read(lambda tables: tables.count("paths")),
+        prunable=count_prunable(store),
+        disk_bytes=disk_bytes(store.folder),
+        models=str(store.backbones),
+        sources=roots,
+        unsupported=unsupported_under(roots),
+        failed=store.failures(),
+    )
+
+
+def disk_bytes(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # a writer replaces the FAISS files
+            total += path.stat().st_size if path.is_file() else 0
+    return total

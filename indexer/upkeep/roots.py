@@ -1,0 +1,100 @@
+"""Moving or removing a whole folder of an index, without computing anything."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from deixis.errors import DeixisError
+from deixis.indexer.ann import segments
+from deixis.indexer.sources import locations
+from deixis.indexer.sources.spool import Spool
+from deixis.indexer.store.edit import Edit
+from deixis.indexer.store.layout import FILE, folder_key, within
+from deixis.indexer.store.reader import Root, Store, read_roots, stored_path
+from deixis.indexer.store.transaction import Transaction
+from deixis.indexer.store.writer import Writer
+from deixis.indexer.upkeep.prune import prune_features
+
+_SAMPLE = 100  # files looked for in a new place
+
+
+def relocate(index: str | os.PathLike[str], old: str, new: str) -> int:
+    """Record, in one transaction, that a folder is now somewhere else. Returns the number of its files."""
+    source, target = stored_path(old), stored_path(new)
+
+    def moved(path: bytes) -> bytes:
+        return target + path[len(source) :]
+
+    def move(tables: Transaction) -> int:
+        folders = list(tables.folders_under(source))
+        for _, path in folders:
+            tables.delete("folder_ids", folder_key(path))
+        for folder_id, path in folders:
+            if tables.get("folder_ids", folder_key(moved(path))):
+                raise DeixisError(
+                    f"the index already has photos in {os.fsdecode(moved(path))}. Run `deixis index` on "
+                    "the new place, which reuses the features, and `deixis remove` on the old one."
+                )
+            tables.put("folder_ids", folder_key(moved(path)), folder_id)
+            tables.put("folders", folder_id, moved(path))
+        edit = Edit(tables)
+        roots = _roots_within(tables, source)
+        for root in roots:
+            edit.remove_root(root.path)
+        for root in roots or [Root(old)]:
+            edit.set_root(replace(root, path=os.fsdecode(moved(stored_path(root.path))), unavailable=None))
+        return sum(1 for folder_id, _ in folders for _ in tables.items("files", folder_id))
+
+    def sample(tables: Transaction) -> list[tuple[bytes, int]]:
+        keys = islice(tables.files_under(source), _SAMPLE)
+        return [(moved(tables.path(key)), FILE.unpack_from(tables.require("files", key))[0]) for key in keys]
+
+    with Writer.open(index) as writer:
+        _require_held(writer.store, old)
+        files = writer.store.database.read(sample)
+        if files[0][0] == target:
+            raise DeixisError(f"{old} is a file: give the folder that moved")
+        if not any(_is_there(*file) for file in files):
+            raise DeixisError(
+                f"{new} does not hold the photos of {old}: "
+                f"{os.fsdecode(files[0][0])}, for one, is not there or is another file"
+            )
+        return writer.store.database.write(move)
+
+
+def remove(index: str | os.PathLike[str], source: str, prune: bool = False) -> tuple[int, int]:
+    """Take a folder or a file out of the results. Returns the numbers of files, and of photos pruned."""
+    top, keys = stored_path(source), Spool[bytes]()
+
+    def collect(tables: Transaction) -> list[Root]:
+        for key in tables.files_under(top):
+            keys.append(key)
+        return _roots_within(tables, top)
+
+    with Writer.open(index) as writer:
+        roots = writer.store.database.read(collect)
+        if not roots:
+            _require_held(writer.store, source)
+        writer.edit(keys, Edit.remove)
+        writer.edit((root.path for root in roots), Edit.remove_root)
+        pruned = prune_features(writer) if prune else 0
+        segments.publish(writer.store)
+    return len(keys), pruned
+
+
+def _roots_within(tables: Transaction, top: bytes) -> list[Root]:
+    return [root for root in read_roots(tables) if within(stored_path(root.path), top)]
+
+
+def _require_held(store: Store, path: str) -> None:
+    if not store.holds(path):
+        raise DeixisError(
+            f"the index has no photos under {locations.absolute(path)}. `deixis status` lists its sources."
+        )
+
+
+def _is_there(path: bytes, size: int) -> bool:
+    with suppress(locations.SourceError):
+        return locations.stat(os.fsdecode(path))[0] == size
+    return False

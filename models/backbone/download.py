@@ -1,0 +1,39 @@
+"""Fetching a model's files from Hugging Face: the only traffic that Deixis starts by itself."""
+
+import logging
+import time
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+from tqdm.auto import tqdm
+
+from deixis.errors import DeixisError
+
+_LOG_SECONDS = 10
+
+
+def download(name: str, revision: str | None, files: list[str]) -> Path:
+    """The folder that holds the files. With a `revision` that is cached, no server is asked."""
+    logged = time.monotonic()
+
+    class LogLines(tqdm):  # the client's own bars appear even when there is nothing to fetch
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"file": StringIO()})
+
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            nonlocal logged
+            if self.unit == "B" and self.n < (self.total or 0) and time.monotonic() - logged > _LOG_SECONDS:
+                logged = time.monotonic()
+                done = f"{self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
+                logging.getLogger(__name__).info("Downloading %s: %s", name, done)
+
+    try:
+        return Path(snapshot_download(name, revision=revision, allow_patterns=files, tqdm_class=LogLines))
+    except Exception as error:  # the client raises its HTTP library's errors as well as its own
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise DeixisError(
+            f"cannot fetch the model {name}, and there is no such folder: {cause} "
+            "For a machine with no network, see `deixis prepare --help`."
+        ) from error

@@ -1,0 +1,80 @@
+"""Pixels to records, on a CPU or a GPU."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.backbone.framing import PADDING, Framing
+from deixis.models.exports.cache import prepare
+from deixis.models.exports.runtime import Network
+from deixis.models.heads import Heads
+from deixis.models.record import Floats, Records
+from deixis.models.regions import pack
+
+Pixels: TypeAlias = NDArray[np.uint8]  # (height, width, 3)
+Size: TypeAlias = tuple[int, int]  # width and height of the upright photo, whose pixels may be shrunk
+
+
+class Extractor:
+    """Half precision in PyTorch on a GPU, and the int8 exports of the same modules on a CPU."""
+
+    def __init__(
+        self, backbones: Backbones, heads: Heads, device: Literal["cpu", "cuda"], threads: int
+    ) -> None:
+        self._heads = heads
+        if device == "cuda":
+            from deixis.models.backbone.gpu_towers import TorchTowers
+
+            self._towers = TorchTowers(backbones, device)
+        else:
+            self._towers = ExportedTowers(prepare(backbones) / "image", threads)
+
+    @property
+    def side(self) -> int:
+        """The most pixels that the models look at, in width and in height."""
+        return self._towers.framing.side
+
+    @property
+    def batch(self) -> int:
+        """How many photos a call should bring."""
+        return self._towers.batch
+
+    def extract(self, pixels: Sequence[Pixels], sizes: Sequence[Size]) -> Records:
+        boxes, vectors, salience, scenes = self._towers(pixels, sizes)
+        if not (np.isfinite(vectors).all() and np.isfinite(scenes).all()):
+            raise FloatingPointError("the features are not finite")
+        covered = np.array([self._towers.framing.extent(*size) * 2 for size in sizes], np.float32) / self.side
+        records = pack(sizes, np.divide(boxes, covered[:, None]), vectors, salience, scenes)
+        self._heads.categorise(records)
+        return records
+
+
+class ExportedTowers:
+    batch = 1  # more is no faster on a CPU, and would share int8 ranges between photos
+
+    def __init__(self, folder: Path, threads: int) -> None:
+        framings = json.loads((folder / "framing.json").read_bytes())
+        self.framing, self._scene_framing = Framing(**framings["regions"]), Framing(**framings["scene"])
+        self._regions = Network(folder / "regions.onnx", threads)
+        self._scene = Network(folder / "scene.onnx", threads)
+
+    def __call__(self, pixels: Sequence[Pixels], sizes: Sequence[Size]) -> list[Floats]:
+        found = []
+        for picture, size in zip(map(Image.fromarray, pixels), sizes, strict=True):
+            regions = self._regions(_framed(picture, size, self.framing))
+            found.append(regions + self._scene(_framed(picture, size, self._scene_framing)))
+        return [np.concatenate(column) for column in zip(*found, strict=True)]
+
+
+def _framed(picture: Image.Image, size: Size, framing: Framing) -> NDArray[np.uint8]:
+    width, height = framing.extent(*size)
+    method = Image.Resampling.BICUBIC if framing.cubic else Image.Resampling.BILINEAR
+    square = np.full((1, framing.side, framing.side, 3), PADDING, np.uint8)
+    square[0, :height, :width] = np.asarray(picture.resize((width, height), method))
+    return square

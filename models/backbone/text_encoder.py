@@ -1,0 +1,114 @@
+"""Text to vectors, by the exported towers."""
+
+import json
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from sentencepiece import SentencePieceProcessor
+from tokenizers import Tokenizer
+
+from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.backbone.projection import Projection
+from deixis.models.exports.cache import prepare
+from deixis.models.exports.runtime import Network
+from deixis.models.record import REGION_DIMS, SCENE_DIMS, Floats
+
+_REMEMBERED = 20_000  # vectors of each kind
+_BATCH = 128
+
+
+class TextEncoder:
+    """Both text towers, each loaded when it is first needed, with a memory of recent texts."""
+
+    def __init__(self, backbones: Backbones, threads: int | None = None) -> None:
+        self._folder, self._threads = prepare(backbones, image=False) / "text", threads
+        self.projection = Projection.load(self._folder / "projection.npz")
+        self.forget()
+
+    def forget(self) -> None:
+        self._names, self._texts = _Memory(REGION_DIMS), _Memory(SCENE_DIMS)
+
+    def phrases(self, names: Sequence[str]) -> Floats:
+        """(P, REGION_DIMS): what the detector looks for, given bare names such as "red car"."""
+        return self._names.recall(names, lambda new: self.projection.phrases(self._phrase.encode(new)))
+
+    def sentences(self, texts: Sequence[str]) -> Floats:
+        """(S, SCENE_DIMS) of length one, to compare with whole photos."""
+        return self._texts.recall(texts, lambda new: self._sentence.encode(new))
+
+    @cached_property
+    def _phrase(self) -> "PhraseEncoder":
+        return PhraseEncoder(self._folder, self._threads)
+
+    @cached_property
+    def _sentence(self) -> "SentenceEncoder":
+        return SentenceEncoder(self._folder, self._threads)
+
+
+class PhraseEncoder:
+    """The detector's text vectors, before projection."""
+
+    def __init__(self, folder: Path, threads: int | None) -> None:
+        self._tokenizer = Tokenizer.from_file(str(folder / "phrase-tokens.json"))
+        self._table = np.load(folder / "phrase-table.npy", mmap_mode="r")
+        self._network = Network(folder / "phrase.onnx", threads)
+
+    def encode(self, names: Sequence[str]) -> Floats:
+        # The article matters: bare nouns find a tenth fewer objects. "A photo of" adds nothing.
+        ids = [self._tokenizer.encode(f"a {name}").ids for name in names]
+        order = sorted(range(len(ids)), key=lambda row: len(ids[row]))
+        vectors = []
+        for _, places in groupby(range(len(order)), lambda place: place // _BATCH):
+            batch = [ids[order[place]] for place in places]
+            padded = [row + [0] * (len(batch[-1]) - len(row)) for row in batch]
+            last = np.array([len(row) - 1 for row in batch])
+            vectors += self._network(self._table[padded].astype(np.float32), last)
+        return np.concatenate(vectors)[np.argsort(order)]
+
+
+class SentenceTokens:
+    def __init__(self, folder: Path) -> None:
+        self._pieces = SentencePieceProcessor(str(folder / "sentence-tokens.model"))
+        self._settings = json.loads((folder / "sentence-tokens.json").read_bytes())
+
+    def __call__(self, text: str) -> list[int]:
+        length, end, pad = (self._settings[name] for name in ("length", "end", "pad"))
+        ids = [*self._pieces.Encode(text.lower())[: length - 1], end]
+        return ids + [pad] * (length - len(ids))
+
+
+class SentenceEncoder:
+    def __init__(self, folder: Path, threads: int | None) -> None:
+        self._tokens = SentenceTokens(folder)
+        self._table = np.load(folder / "sentence-table.npy", mmap_mode="r")
+        self._network = Network(folder / "sentence.onnx", threads)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        # One at a time: int8 ranges are shared within a run, so a text would depend on its neighbours.
+        embedded = (self._table[[self._tokens(text)]].astype(np.float32) for text in texts)
+        return np.concatenate([self._network(tokens)[0] for tokens in embedded])
+
+
+class _Memory:
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._vectors: OrderedDict[str, Floats] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def recall(self, texts: Sequence[str], encode: Callable[[list[str]], Floats]) -> Floats:
+        with self._lock:
+            found = {text: self._vectors[text] for text in texts if text in self._vectors}
+        if new := [text for text in dict.fromkeys(texts) if text not in found]:
+            found.update(zip(new, encode(new), strict=True))
+        with self._lock:
+            for text, vector in found.items():
+                self._vectors[text] = vector
+                self._vectors.move_to_end(text)
+            while len(self._vectors) > _REMEMBERED:
+                self._vectors.popitem(last=False)
+        return np.array([found[text] for text in texts], np.float32).reshape(len(texts), self._width)

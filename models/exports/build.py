@@ -1,0 +1,112 @@
+"""Fills one part of the model cache. `prepare` runs this as a child process."""
+
+import json
+import os
+import shutil
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from transformers import AutoTokenizer
+
+from deixis.models.backbone.projection import Projection, sample_names
+from deixis.models.backbone.text_encoder import PhraseEncoder, SentenceTokens
+from deixis.models.backbone.towers import (
+    PhraseTower,
+    RegionTower,
+    SceneTower,
+    SentenceTower,
+    load_detector,
+    load_scene_model,
+)
+from deixis.models.exports.onnx_export import export
+from deixis.models.exports.quantise import quantise
+
+# Quantising needs only the rough range of each channel, which any ordinary input shows.
+_SENTENCES = (
+    "a dog",
+    "a red car parked in front of an old house",
+    "two children in raincoats hold an umbrella while a tall man takes their picture on the beach",
+    "ein kleines boot auf dem see bei sonnenuntergang",
+)
+
+
+def build_phrases(detector_folder: Path, out: Path) -> None:
+    detector = load_detector(detector_folder)
+    text = getattr(detector, detector.config.model_type).text_model
+    tokenizer: Any = AutoTokenizer.from_pretrained(detector_folder).backend_tokenizer
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(text.config.max_position_embeddings)
+    tokenizer.save(str(out / "phrase-tokens.json"), pretty=False)
+    table = _save_table(text, out / "phrase-table.npy")
+    sample = {"tokens": table[:12].view(3, 4, -1), "last": torch.tensor([3, 2, 3])}
+    export(PhraseTower(detector), sample, ["vectors"], out / "phrase.onnx", free=(0, 1))
+    Projection.fit(PhraseEncoder(out, None).encode(sample_names())).save(out / "projection.npz")
+
+
+def build_sentences(scene_folder: Path, out: Path) -> None:
+    model = load_scene_model(scene_folder)
+    tokenizer: Any = AutoTokenizer.from_pretrained(scene_folder)
+    shutil.copyfile(next(scene_folder.glob("*.model")), out / "sentence-tokens.model")
+    length = model.config.text_config.max_position_embeddings
+    settings = {"end": tokenizer.eos_token_id, "pad": tokenizer.pad_token_id, "length": length}
+    (out / "sentence-tokens.json").write_text(json.dumps(settings))
+    table = _save_table(model.text_model, out / "sentence-table.npy")
+    tower, tokens = SentenceTower(model), SentenceTokens(out)
+    sample = table[torch.tensor([tokens(sentence) for sentence in _SENTENCES])]
+    quantise(tower, sample)
+    export(tower, {"tokens": sample[:1]}, ["vector"], out / "sentence.onnx")
+
+
+def build_images(detector_folder: Path, scene_folder: Path, out: Path) -> None:
+    regions = RegionTower(detector_folder, Projection.load(out.parent / "text" / "projection.npz"))
+    _export_image_tower(regions, ["boxes", "vectors", "salience"], out / "regions.onnx")
+    scene = SceneTower(scene_folder)
+    _export_image_tower(scene, ["scene"], out / "scene.onnx")
+    framings = {"regions": vars(regions.framing), "scene": vars(scene.framing)}
+    (out / "framing.json").write_text(json.dumps(framings))
+
+
+def _export_image_tower(tower: RegionTower | SceneTower, outputs: list[str], path: Path) -> None:
+    sample = _clouds(tower.framing.side)
+    quantise(tower, sample)
+    export(tower, {"pixels": sample}, outputs, path)
+
+
+def _clouds(side: int) -> Tensor:
+    """A picture with a photo's spectrum: noise at every scale, fainter as it gets finer."""
+    seed = torch.Generator().manual_seed(0)
+    octaves = [torch.randn(1, 3, 3 << octave, 3 << octave, generator=seed) for octave in range(7)]
+    picture = torch.stack(
+        [F.interpolate(x, (side, side), mode="bicubic") * 0.7**i for i, x in enumerate(octaves)]
+    )
+    return (picture.sum(0) * 45 + 120).clamp(0, 255).permute(0, 2, 3, 1).to(torch.uint8).contiguous()
+
+
+def _save_table(text_model: Any, path: Path) -> Tensor:
+    """Token embeddings stay outside the graph, in a file that is mapped and hardly read."""
+    table = text_model.embeddings.token_embedding.weight
+    np.save(path, table.half().numpy())
+    return table
+
+
+def _die_with_parent() -> None:
+    """It holds the other end of standard input. An orphan would write into the next run's draft."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    part, *folders = json.loads(sys.argv[1])
+    detector, scene, draft = map(Path, folders)
+    if part == "text":
+        build_phrases(detector, draft)
+        build_sentences(scene, draft)
+    else:
+        build_images(detector, scene, draft)

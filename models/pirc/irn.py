@@ -1,0 +1,33 @@
+"""The Inter-phrase Regression Network (PIRC Net, section 3.3)."""
+
+import torch
+from torch import Tensor, nn
+
+from deixis.models.box_features import LOCATION, location, moved
+from deixis.models.layers import DIRECTION, mlp
+from deixis.models.record import CATEGORIES
+
+_WIDTH = 128
+
+
+class Regressor(nn.Module):
+    """Eq. 4: where a phrase lies, from a neighbouring phrase's region and the words between them."""
+
+    def __init__(self, phrase: int, links: int) -> None:
+        super().__init__()
+        self.noise = nn.Dropout(0.3)
+        self.source = nn.Linear(DIRECTION + LOCATION, _WIDTH)
+        self.target = nn.Linear(phrase, _WIDTH)
+        self.categories = nn.Embedding(CATEGORIES * CATEGORIES, _WIDTH)
+        self.link = nn.Embedding(links, _WIDTH)
+        self.head = mlp(_WIDTH, _WIDTH, 4, silent=True)
+        for table in (self.categories, self.link):
+            nn.init.zeros_(table.weight)
+
+    def forward(
+        self, looks: Tensor, boxes: Tensor, phrase: Tensor, categories: Tensor, links: Tensor
+    ) -> Tensor:
+        """For B phrases with S sources each: (B, S, 4) boxes. `categories` numbers the pair of them."""
+        source = self.source(torch.cat([self.noise(looks) / 2, 2 * location(boxes)], -1))
+        words = self.target(self.noise(phrase))[:, None] + self.categories(categories) + self.link(links)
+        return moved(boxes, self.head((source + words).relu()))

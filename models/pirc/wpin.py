@@ -1,0 +1,54 @@
+"""The weakly supervised Proposal Indexing Network (PIRC Net, section 4), in place of PIN's stage 2."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from deixis.models.boxes import area
+from deixis.models.layers import DIRECTION, mlp
+
+_WIDTH = 128
+_CATEGORY, _MEMBERS = 6, 10  # columns of a proposal's evidence: its category's log-odds, and a group's size
+
+
+class WeakRanker(nn.Module):
+    """Attends to a phrase's M proposals, and learns by reconstructing the phrase from what it attended to."""
+
+    nouns: Tensor
+    centres: Tensor
+
+    def __init__(self, nouns: Tensor, centres: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("nouns", functional.normalize(nouns[:, :-1], dim=-1))
+        self.register_buffer("centres", centres)
+        self.noise = nn.Dropout(0.2)
+        self.attention = mlp(DIRECTION, _WIDTH, DIRECTION, silent=True)
+        self.decoder = mlp(DIRECTION, _WIDTH, DIRECTION, silent=True)
+
+    def forward(
+        self, looks: Tensor, boxes: Tensor, evidence: Tensor, phrase: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """It has never seen a box, so it leaves them as they are."""
+        return self.attend(looks, phrase, self.transferred(looks, boxes, evidence, phrase)), boxes + 0
+
+    def transferred(self, looks: Tensor, boxes: Tensor, evidence: Tensor, phrase: Tensor) -> Tensor:
+        """(B, M): the detector's logit with both knowledge transfers, before any attention is learned."""
+        words, plural = phrase[:, :DIRECTION], phrase[:, DIRECTION, None] > 0
+        category = self.centres[(words @ self.centres.T).argmax(-1)]
+        wanted = functional.normalize(category + functional.normalize(words, dim=-1), dim=-1)
+        appearance = functional.normalize((4 * looks @ self.nouns.T).softmax(-1) @ self.nouns, dim=-1)
+        correlation = (appearance * wanted[:, None]).sum(-1)  # Eq. 13
+        transfer = (correlation + (3 * evidence[..., _CATEGORY]).sigmoid()) / 2
+        # A caption names whole things and not their parts, and a plural names more than one.
+        group = evidence[..., _MEMBERS] > 0
+        grouping = torch.where(plural, 0.6 * group + 0.8 * evidence[..., -1], -3.0 * group)
+        return 2 * evidence[..., 0] + transfer + 0.25 * area(boxes).log() + grouping
+
+    def attend(self, looks: Tensor, phrase: Tensor, transferred: Tensor) -> Tensor:
+        query = self.attention(self.noise(phrase[:, :DIRECTION]))
+        return transferred + (looks * query[:, None]).mean(-1)
+
+    def reconstruct(self, looks: Tensor, scores: Tensor) -> Tensor:
+        """(B, DIRECTION): the phrase, as the attended proposals would have it."""
+        seen = (scores.softmax(-1)[..., None] * looks).sum(1)
+        return seen + self.decoder(self.noise(seen))

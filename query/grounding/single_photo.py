@@ -1,0 +1,92 @@
+"""One photo against sentences: where their phrases are, and which of them suits it best."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from deixis.models.odds import sigmoid
+from deixis.models.regions import Regions
+from deixis.query.graph import Phrase, Query
+from deixis.query.grounding.grounder import Grounder
+from deixis.query.grounding.mentions import Mentions, Sentence
+from deixis.query.hit import Grounding, Match
+from deixis.query.language.limits import check_phrases, check_text
+from deixis.query.language.words import split_words
+from deixis.query.parse import parse
+from deixis.query.ranking.assignment import is_required
+from deixis.query.ranking.encoded_query import GEOMETRIC, kind_of
+from deixis.query.ranking.matches import bindings, in_pixels, rounded
+from deixis.query.ranking.ranker import Ranker
+
+_ASKED_ABOUT = 0.2  # the least score of a region that a stated place may put ahead of PRN's choice
+
+
+def marked(sentence: str, phrases: Sequence[str] | None) -> tuple[Sentence, Query]:
+    """The sentence with its phrases, given or found, and its graph."""
+    query = parse(sentence)
+    if phrases is None:
+        # "Two people facing each other" is two phrases of a graph, and one group here.
+        spans: dict[object, Phrase] = {}
+        for phrase in query.phrases:
+            key = phrase.span or id(phrase)
+            spans[key] = replace(spans[key], plural=True) if key in spans else phrase
+        return Sentence(sentence, list(spans.values())), query
+    check_phrases(len(phrases))
+    for phrase in filter(str.strip, phrases):
+        check_text(phrase)
+    return Sentence.marked(sentence, phrases), query
+
+
+def ground(ranker: Ranker, photo: Regions, marked: tuple[Sentence, Query]) -> Grounding:
+    (text, phrases), query = marked
+    width, height = photo.sizes[0].tolist()
+    named = [
+        number for number, phrase in enumerate(phrases) if split_words(phrase.text) and is_required(phrase)
+    ]
+    matches: list[Match | None] = [None] * len(phrases)
+    if named:
+        mentions = Mentions.of(
+            [Sentence(text, [_settled(ranker, photo, phrases[n]) for n in named])], [0], ranker.text
+        )
+        ranking = Grounder(ranker.heads, mentions, photo).ranking()
+        placed = _placed(ranker, photo, query)
+        for number, box, score in zip(named, ranking.best, sigmoid(ranking.scores.max(-1)), strict=True):
+            start, end = phrases[number].span or (0, 0)
+            found = (match for (first, last), match in placed.items() if first < end <= last and start < last)
+            match = next(found, Match("", in_pixels(box, width, height), rounded(score), 0))
+            matches[number] = Match(phrases[number].text, match.box, match.score, number)
+    return Grounding(width, height, tuple(matches), tuple(phrase.text for phrase in phrases))
+
+
+def describe(ranker: Ranker, photo: Regions, queries: Sequence[Query]) -> list[tuple[str, float]]:
+    """Sentences are all scored with the same weights, since they are compared with each other."""
+    kind = "free" if any(kind_of(query) == "free" for query in queries) else "terse"
+    encoded = (ranker.encode(query, kind if query.phrases and query.scene else None) for query in queries)
+    logits = [ranker.score(each, photo).logits[0] for each in encoded]
+    ranked = sorted(zip(queries, logits, strict=True), key=lambda pair: -pair[1])
+    return [(query.text, rounded(sigmoid(logit).item())) for query, logit in ranked]
+
+
+def _settled(ranker: Ranker, photo: Regions, phrase: Phrase) -> Phrase:
+    """Of "a cat or a dog", the one that the photo shows."""
+    logits = photo.logits(ranker.text.phrases(phrase.names))[0].max(-1)
+    return replace(phrase, names=(phrase.names[logits.argmax()],))
+
+
+def _placed(ranker: Ranker, photo: Regions, query: Query) -> dict[tuple[int, int], Match]:
+    """By span, the single things that the sentence picks out by geometry, such as "the dog on the left".
+
+    Captions seldom speak so, and PRN has not learned to listen. The joint assignment has.
+    """
+    links = [link for link in query.relations if link.relation in GEOMETRIC - {"above", "below", "between"}]
+    wanted = {end for link in links for end in (link.subject, link.object)}
+    wanted |= {n for n, p in enumerate(query.phrases) if p.extreme or p.position not in (None, "background")}
+    if not wanted:
+        return {}
+    scored = ranker.score(ranker.encode(query, "literal"), photo, ())
+    matches, _ = bindings(query, scored, 0, *photo.sizes[0].tolist())
+    return {
+        phrase.span: match
+        for match in matches
+        if match.phrase_index in wanted and match.score >= _ASKED_ABOUT
+        if (phrase := query.phrases[match.phrase_index]).span and not phrase.plural
+    }

@@ -1,0 +1,153 @@
+"""The closed classes of English that shape a query: prepositions, positions, negations, pronouns, filler.
+
+These are found by rule, before the tagger runs, and the tagger may not put them in a noun phrase.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from deixis.models.pooling.relations import PREPOSITIONS
+from deixis.query.language.english.counts import read_quantity
+from deixis.query.language.english.lexicon import ARTICLES, DETERMINERS, EXTREMES, POSSESSIVES
+from deixis.query.language.english.patterns import CUE, OPENING, RULES, VIEW, Kind
+from deixis.query.language.tagger import shipped_tagger
+
+
+class Piece(NamedTuple):
+    """Some consecutive words with one role. `value` is their text, or a position, side or extreme."""
+
+    kind: Kind
+    start: int
+    end: int
+    value: str
+
+
+_CORNERS = {"upper": "top", "lower": "bottom", "high": "top", "low": "bottom"}
+_ORDERS = {"left": "left of", "right": "right of", "top": "above", "bottom": "below"}
+_PLACES = {"middle": "centre", "center": "centre", "centered": "centre", "centred": "centre"}
+_PLACES |= {"front": "foreground", "fore ground": "foreground"}
+_PLACES |= {"back": "background", "distance": "background", "back ground": "background"}
+_INTENSIFIERS = ("right", "just", "directly", "immediately", "slightly", "much", "very", "somewhere", "way")
+_LONGEST = max(wording.count(" ") for wording in PREPOSITIONS) + 1
+_FIRST_WORDS = frozenset(wording.partition(" ")[0] for wording in PREPOSITIONS)
+
+
+def find_cues(words: Sequence[str]) -> Iterator[Piece]:
+    """The cues among normalised words, in order. Where two begin at one word, the longer wins."""
+    text = " ".join(words) + " "
+    opening = list(_opening(words, text))
+    yield from opening
+    at = first = opening[-1].end if opening else 0
+    offset = sum(len(word) + 1 for word in words[:at])
+    while at < len(words):
+        found = [
+            _quantity(words, at, first),
+            _preposition(words, at),
+            _ruled(words, at, CUE.match(text, offset)),
+        ]
+        cue = max(filter(None, found), key=lambda piece: piece.end, default=None)
+        if cue:
+            yield cue
+        end = cue.end if cue else at + 1
+        offset += sum(len(word) + 1 for word in words[at:end])
+        at = end
+
+
+def is_nominal(word: str) -> bool:
+    """Whether a word is usually a noun or an adjective. Unknown words usually are."""
+    habits = shipped_tagger().habits(word)
+    if word in DETERMINERS or word in ("and", "or", ","):
+        return False
+    return habits.outside <= 5 if habits else not word.endswith(("ing", "ly"))
+
+
+def _opening(words: Sequence[str], text: str) -> Iterator[Piece]:
+    """A request such as "show me photos of", then a kind of picture such as "an aerial view of"."""
+    request = found[0] if (found := OPENING.match(text)) else ""
+    at = request.count(" ")
+    if at == len(words):
+        return
+    if at:
+        yield Piece("filler", 0, at, "")
+    if view := VIEW.match(text, len(request)):
+        style = view["style"].split()
+        if not any(word in _FIRST_WORDS or word.endswith(("ing", "s")) or word in ARTICLES for word in style):
+            yield Piece("setting", at, at + view[0].count(" "), "")
+
+
+def _quantity(words: Sequence[str], at: int, first: int) -> Piece | None:
+    # After a noun these are prepositions: "a kite over two people".
+    if words[at] in ("over", "under", "up") and at > first and words[at - 1] not in ("with", "of", "and"):
+        return None
+    quantity = read_quantity(words[at : at + 9])
+    return Piece("quantity", at, at + quantity.length, "") if quantity and not quantity.bare else None
+
+
+def _preposition(words: Sequence[str], at: int) -> Piece | None:
+    before = words[at - 1] if at else ""
+    # After a determiner it is a noun or an adjective: "the inside of a car", "a down jacket".
+    if before in ARTICLES or (before in POSSESSIVES and before != "her"):
+        return None
+    for start in (at, at + 1) if words[at] in _INTENSIFIERS else (at,):
+        if start == len(words) or words[start].partition("-")[0] not in _FIRST_WORDS:
+            continue
+        for end in range(min(len(words), start + _LONGEST), start, -1):
+            wording = " ".join(words[start:end]).replace("-", " ")
+            after = words[end] if end < len(words) else ""
+            shelf = wording in ("on top", "in front") and after and is_nominal(after)
+            verb = wording in ("left to", "right to") and not (after in ARTICLES and is_nominal(before))
+            stressed = start > at and wording in ("in", "at", "on")  # "right in the middle" is a position
+            if wording in PREPOSITIONS and not (shelf or verb or stressed):
+                return Piece("preposition", at, end, wording)
+    return None
+
+
+def _ruled(words: Sequence[str], at: int, found: re.Match[str] | None) -> Piece | None:
+    if not found:
+        return None
+    kind: Kind = next(kind for kind in RULES if found[kind])
+    end = at + found[0].count(" ")
+    word, before, after = words[at], words[at - 1] if at else "", words[end] if end < len(words) else ""
+    modifies = bool(after) and is_nominal(after) and not read_quantity(words[end:])  # "her dog", "top shelf"
+    if kind == "position":
+        where = found["where"].replace("-", " ")
+        where = _PLACES.get(where) or " ".join(_CORNERS.get(word, word) for word in where.split())
+        return Piece(kind, at, end, where) if _is_position(found, before, after, modifies) else None
+    if kind == "preposition":
+        level = "above" if found["level"] in ("top", "upper", "above") else "below"
+        return Piece(kind, at, end, f"{level} and {found['across']} of")
+    if kind == "order":
+        return Piece(kind, at, end, _ORDERS[found["start"]])
+    if kind == "extreme":
+        side = found["furthest"]
+        name = f"{side}most" if side else EXTREMES[found["superlative"]]
+        return None if modifies or after in ("of", "to", "from") or not before else Piece(kind, at, end, name)
+    alone = not after and bool(before) and is_nominal(before)
+    if (
+        (kind in ("side", "hand", "setting", "bound") and modifies)
+        or (word in ("her", "that") and modifies and (not before or before in PREPOSITIONS or kind == "it"))
+        or (kind == "without" and before in ARTICLES)
+        or (
+            kind == "filler" and end == at + 1 and word not in ("please", "thanks", "right") and not alone
+        )  # "wedding photos"
+    ):
+        return None
+    return Piece(kind, at, end, found["own"] or found["owned"] or found[kind])
+
+
+def _is_position(found: re.Match[str], before: str, after: str, modifies: bool) -> bool:
+    words, where = found["position"].split(), found["where"]
+    if after in ("of", "than") or before in ARTICLES:
+        return False
+    if words[0] in PREPOSITIONS or words[0] in ("to", "up") or before == "or":
+        # Without articles, "dog on left cat on right" names two positions.
+        return not modifies or ("the" not in words and where in ("left", "right"))
+    if where in ("centered", "centred", "high", "low") or words[-2:] in (["of", "centre"], ["of", "center"]):
+        return not modifies
+    corner = " " in where.replace("-", " ")
+    if not before:
+        return after == ","  # "top left: a bird"
+    # With no preposition, as in "dog left", only a noun can be placed: "tank top" and "facing left" are not.
+    plain = corner or where in ("left", "right")
+    return plain and words[0] != "the" and after in ("", ",", "and") and (is_nominal(before) or before == ",")

@@ -1,0 +1,155 @@
+"""Cuts a sentence into pieces: the cues, the tagger's noun phrases, and the words left over."""
+
+from collections.abc import Iterator, Sequence
+
+from deixis.models.pooling.relations import is_verb_form
+from deixis.query.language.english.counts import read_quantity
+from deixis.query.language.english.cues import Piece, find_cues, is_nominal
+from deixis.query.language.english.lexicon import ABSTRACT, ARTICLES, COLOURS, DETERMINERS, word_set
+from deixis.query.language.tagger import BEGIN, END, MIDDLE, OUTSIDE, SINGLE, shipped_tagger
+from deixis.query.language.words import PAUSE
+
+_INSIDE = (BEGIN, MIDDLE, END, SINGLE)
+_UNENDED = (" of", " to", " than", " from")
+_JOINTS = {"and": "and", PAUSE: "pause"}
+
+# Words that are not verbs, whatever their place. "Left" is one, but what was left is no longer in the photo.
+_NOT_VERBS = word_set("""
+    about after again all almost alone also as away back both can did do does during each even for forward
+    from here if left like may might now of only out perhaps right so still than then this to together too
+    until up what will yet 's
+""")
+
+
+def cut(words: Sequence[str]) -> list[Piece]:
+    """Pieces that cover the normalised words, in order."""
+    cues = list(find_cues(words))
+    spans = shipped_tagger().spans(words, _constraints(words, cues))
+    known = {cue.start: cue for cue in cues if cue.kind != "quantity"}
+    taken = {at for cue in known.values() for at in range(cue.start, cue.end)}
+    for start, end in spans:
+        if taken.isdisjoint(range(start, end)) and not _NOT_VERBS.issuperset(words[start:end]):
+            known[start] = Piece("noun", start, end, " ".join(words[start:end]))
+    pieces: list[Piece] = []
+    while (at := pieces[-1].end if pieces else 0) < len(words):
+        pieces.append(known.get(at) or _leftover(words, at))
+    return _reorder(_demote_abstract(_mark_colours(_recover_nouns(pieces))))
+
+
+def _constraints(words: Sequence[str], cues: Sequence[Piece]) -> Iterator[tuple[int, Sequence[int]]]:
+    """What rules know better than the tagger, as the tags that some words may take."""
+    free = set(range(len(words)))
+    for cue in cues:
+        first = (BEGIN, MIDDLE) if words[cue.start - 1] == "of" else (BEGIN,)  # "a group of at least five"
+        free -= set(range(cue.start, cue.end))
+        for at in range(cue.start, cue.end):
+            yield at, (OUTSIDE,) if cue.kind != "quantity" else first if at == cue.start else (MIDDLE,)
+    for at in sorted(free):
+        word, before = words[at], words[at - 1] if at else ""
+        after = words[at + 1] if at + 1 in free else ""
+        if at > 1 and before == "not" and words[at - 2] in ("do", "does", "did"):
+            yield at, (OUTSIDE,)
+        elif word in ("nobody", "somebody", "someone"):
+            yield at, (SINGLE,) if after != "'s" else (BEGIN,)
+        elif word in ARTICLES and after:
+            yield at, (BEGIN, MIDDLE)
+        elif word in _JOINTS and before in COLOURS and after in COLOURS:
+            yield at, (MIDDLE,)
+        elif word in _JOINTS and (after in DETERMINERS or not _is_adjective(before)):
+            yield at, (OUTSIDE,)
+        elif word in COLOURS and before in ARTICLES:
+            yield at, _INSIDE
+
+
+def _is_adjective(word: str) -> bool:
+    habits = shipped_tagger().habits(word)
+    return word == PAUSE or (word != "orange" and habits is not None and habits.last <= 3)
+
+
+def _leftover(words: Sequence[str], at: int) -> Piece:
+    word = words[at]
+    if word in ("and", PAUSE):
+        return Piece("and" if word == "and" else "pause", at, at + 1, word)
+    is_verb = (
+        word not in _NOT_VERBS and word not in DETERMINERS and not word.endswith("ly") and word.isalpha()
+    )
+    before, after = words[at - 1] if at else "", words[at + 1] if at + 1 < len(words) else ""
+    acts = is_verb_form(word) or not is_nominal(word) or (before == "to" and after in DETERMINERS)
+    return Piece("verb" if is_verb and acts and after != "than" else "word", at, at + 1, word)
+
+
+def _recover_nouns(pieces: list[Piece]) -> list[Piece]:
+    """A query and a preposition each need a noun, even one that could be a verb: "skis above a tie"."""
+    kept: list[Piece] = []
+    for piece, after in zip(pieces, [*pieces[1:], None], strict=True):
+        if kept and kept[-1].end > piece.start:
+            continue
+        needed = not kept or kept[-1].kind in ("filler", "preposition", "without")
+        needed |= [other.kind for other in kept[-2:]] in (["noun", "or"], ["noun", "and"]) and _is_thing(
+            piece.value
+        )
+        if needed and piece.kind in ("verb", "word") and _can_be_noun(piece.value):
+            if not after or after.kind not in ("noun", "word"):
+                piece = piece._replace(kind="noun")
+            elif (
+                after.kind == "noun" and is_nominal(after.value.split()[0]) and not is_verb_form(piece.value)
+            ):
+                piece = Piece("noun", piece.start, after.end, f"{piece.value} {after.value}")  # "stop sign"
+        kept.append(piece)
+    return kept
+
+
+def _is_thing(word: str) -> bool:
+    habits = shipped_tagger().habits(word)
+    return habits is not None and habits.outside <= 2
+
+
+def _can_be_noun(word: str) -> bool:
+    habits = shipped_tagger().habits(word)
+    rarely_verb = habits is None or habits.outside <= (6 if word.endswith("ing") else 9)
+    return word == "can" or (rarely_verb and word not in _NOT_VERBS)
+
+
+def _mark_colours(pieces: list[Piece]) -> list[Piece]:
+    """In "the car is red", the colour is no thing of its own."""
+    for i, piece in enumerate(pieces):
+        before = [other.kind for other in pieces[max(0, i - 2) : i]]
+        said_of = before[-1:] == ["is"] or before == ["is", "not"]
+        if (
+            said_of
+            and piece.kind != "and"
+            and COLOURS.issuperset(set(piece.value.split()) - {"and", "or"} or {""})
+        ):
+            pieces[i] = piece._replace(kind="colour")
+    return pieces
+
+
+def _demote_abstract(pieces: list[Piece]) -> list[Piece]:
+    """A side, a year and the words on a sign are left to the whole-photo model."""
+    for i, piece in enumerate(pieces):
+        if piece.kind == "noun":
+            said = [word for word in piece.value.split() if word not in DETERMINERS]
+            quoted = i > 0 and pieces[i - 1].value in ("says", "saying", "reads")
+            alone = piece.value in ARTICLES or (
+                len(said) == 1 and (said[0] in ABSTRACT or _is_number(said[0]))
+            )
+            pieces[i] = piece._replace(kind="setting") if quoted or alone else piece
+    return pieces
+
+
+def _is_number(word: str) -> bool:
+    return word.isdigit() or (word != "one" and read_quantity([word, "things"]) is not None)
+
+
+def _reorder(pieces: list[Piece]) -> list[Piece]:
+    """Brings a relation next to its object: "to the cat's left", and "a dog, left of, a cat"."""
+    kept: list[Piece] = []
+    for piece in pieces:
+        kinds = [other.kind for other in kept[-2:]]
+        if piece.kind == "hand" and kinds[1:] == ["noun"] and kept[-2].value in ("to", "on", "at"):
+            kept[-2] = kept[-2]._replace(kind="preposition", value=f"{piece.value} of")
+        leads = kinds[-1:] == ["preposition"] and (kinds[0] == "pause" or kept[-1].value.endswith(_UNENDED))
+        if piece.kind == "pause" and leads:
+            continue
+        kept.append(piece)
+    return kept

@@ -1,0 +1,113 @@
+"""Reads English into a query graph: cut into pieces, then built from left to right."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from itertools import pairwise
+from typing import cast
+
+from deixis.models.pooling.relations import participle
+from deixis.query.graph import Extreme, Position, Query, Relation
+from deixis.query.language.english import builder
+from deixis.query.language.english.choices import branches, either, join_choices
+from deixis.query.language.english.cues import Piece
+from deixis.query.language.english.draft import Draft
+from deixis.query.language.english.lexicon import word_set
+from deixis.query.language.english.links import read_link
+from deixis.query.language.english.nouns import phrase_of
+from deixis.query.language.english.pieces import cut
+from deixis.query.language.english.scene import scene_of
+from deixis.query.language.words import Word
+
+_STILL = word_set(
+    "appearing hanging laying locating lying parking placing positioning seating sitting standing"
+)
+
+
+def read_english(text: str, words: Sequence[Word]) -> Query:
+    pieces = join_choices(cut([word.text for word in words]))
+    ruled_out: set[Piece] = set()
+    graph = reduce(either, (_read(text, words, branch, ruled_out) for branch in branches(pieces)))
+    return replace(graph, scene=scene_of(words, pieces, ruled_out))
+
+
+def _read(text: str, words: Sequence[Word], pieces: Sequence[Piece], ruled_out: set[Piece]) -> Query:
+    draft, gap = Draft(), []
+    for i, piece in enumerate(pieces):
+        ahead = [other.kind for other in pieces[i + 1 : i + 6] if other.kind not in ("pause", "filler")]
+        link = read_link(gap)
+        if piece.kind == "noun":
+            if builder.add_noun(draft, phrase_of(text, words[piece.start : piece.end]), link, ahead):
+                ruled_out.add(piece)
+            _add_relative(draft, link.has("who"), pieces[i + 1 :])
+        elif piece.kind == "side" or _is_sideways(draft, piece, words):
+            pronoun = "him" if words[piece.start + 1].text in ("his", "her") else "it"
+            builder.add_pronoun(draft, pronoun, read_link([*gap, piece._replace(kind="side")]), ahead)
+        elif piece.kind == "it" and link.relations:
+            builder.add_pronoun(draft, piece.value, link, ahead)
+        elif piece.kind == "each_other":
+            builder.add_mutual(
+                draft, replace(link, relations=("next to",)) if "side" in piece.value else link
+            )
+        elif _is_heading(piece, gap, words):
+            pass
+        elif piece.kind == "position" and ahead[:2] not in (["and", "preposition"], ["or", "preposition"]):
+            builder.add_position(draft, cast(Position, piece.value), link, ahead)
+        elif piece.kind == "extreme":
+            builder.add_extreme(draft, cast(Extreme, piece.value), link)
+        elif piece.kind == "bound":
+            builder.add_bound(draft, piece.value)
+        elif piece.kind == "colour":
+            builder.add_colour(draft, phrase_of(text, words[piece.start : piece.end]), link)
+        elif piece.kind == "preposition" and _is_stranded(pieces[i + 1 :], ahead):
+            builder.add_stranded(draft, piece.value, read_link([*gap, piece]))
+        else:
+            gap.append(piece)
+            continue
+        gap = []
+    for order in (piece.value for piece in pieces if piece.kind == "order"):  # "from left to right"
+        draft.relations += [Relation(one, order, other) for one, other in pairwise(draft.subjects)]
+    return _finish(text, draft)
+
+
+def _is_stranded(rest: Sequence[Piece], ahead: Sequence[str]) -> bool:
+    listed = [piece.kind for piece in rest[:2]] == ["pause", "noun"]
+    return listed or ahead[:1] in ([], ["clause"]) or ahead[:2] == ["and", "noun"]
+
+
+def _is_sideways(draft: Draft, piece: Piece, words: Sequence[Word]) -> bool:
+    """In "a plate with a fork to the left", left is from the plate, and not a half of the photo."""
+    aside = piece.kind == "position" and piece.value in ("left", "right") and words[piece.start].text == "to"
+    return aside and bool(draft.mentions) and draft.how_owned(draft.last) == "with"
+
+
+def _is_heading(piece: Piece, gap: Sequence[Piece], words: Sequence[Word]) -> bool:
+    """A dog that is "running to the right" may be anywhere."""
+    moves = bool(gap) and gap[-1].kind == "verb" and participle(gap[-1].value) not in _STILL
+    return moves and piece.kind == "position" and words[piece.start].text in ("to", "toward", "towards")
+
+
+def _add_relative(draft: Draft, relative: bool, rest: Sequence[Piece]) -> None:
+    """In "a horse that a girl is riding", the object comes first."""
+    if (
+        relative
+        and len(draft.mentions) > 1
+        and all(piece.kind in ("is", "not", "verb", "preposition") for piece in rest)
+    ):
+        link = read_link(rest)
+        draft.relations += [Relation(draft.last, r, draft.mentions[-2], link.negated) for r in link.relations]
+
+
+def _finish(text: str, draft: Draft) -> Query:
+    relations: list[Relation] = []
+    for relation in dict.fromkeys(draft.relations):
+        if relation.relation == "between" and relation.second_object is None:
+            if draft.phrases[relation.object].plural:
+                relation = replace(relation, second_object=draft.divide(relation.object))
+            else:
+                relation = replace(relation, relation="near")
+        if relation.subject not in (relation.object, relation.second_object):
+            relations.append(relation)
+    if not relations and all(phrase.names == ("object",) for phrase in draft.phrases):
+        return Query(text)  # "something funny"
+    return Query(text, "", tuple(draft.phrases), tuple(relations))

@@ -1,0 +1,134 @@
+"""Finds noun phrases: a linear model over hashed features of nearby words, decoded by Viterbi.
+
+`training/tagger.py` fits it. A word is seen as its spelling, its endings and its *habits* (how often it
+lies outside a phrase, starts one and ends one), so an unknown noun is still placed by its neighbours.
+"""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+SHIPPED = Path(__file__).parents[1] / "weights" / "tagger.npz"
+
+OUTSIDE, BEGIN, MIDDLE, END, SINGLE = range(5)
+TAGS = 5
+HASH_BITS = 18
+REACH = 3  # words seen on each side
+FORBIDDEN = np.float32(-1e9)
+
+# A tag that leaves a phrase open must be followed by one that continues it, and only such a tag may be.
+_OPEN = np.isin(np.arange(TAGS), (BEGIN, MIDDLE))
+_CONTINUES = np.isin(np.arange(TAGS), (MIDDLE, END))
+_GRAMMAR = np.where(_OPEN[:, None] == _CONTINUES[None, :], 0, FORBIDDEN).astype(np.float32)
+
+# A feature joins up to three traits: w(ord), s(uffix), e(nding), h(abits) or r(ole), each at an offset.
+_FEATURES = """
+    w0 w-1 w1 w-2 w2 s0 s-1 s1 h0 h-1 h1 h-2 h2 w-1,w0 w0,w1 w-1,w1 w1,w2 w-2,w-1 h-1,h0 h0,h1
+    w-1,h0 h0,w1 h-1,w0 w0,h1 w0,e1 e-1,w0 w1,r2 r-2,w-1 r0,w1,r2 r-1,w0,r1 r-1,r0,r1 r-2,r-1,r0
+    r0,r1,r2 r1,r2,r3 r-3,r-2,r-1 r0,r1,w2 w-2,r-1,r0
+"""
+_TRAITS = "wsehr"
+_SLOTS = np.array(
+    [
+        [(REACH + int(slot[1:])) * len(_TRAITS) + _TRAITS.index(slot[0]) for slot in (f.split(",") * 3)[:3]]
+        for f in _FEATURES.split()
+    ]
+)  # [features, 3]
+_MIXERS = (np.arange(1, _SLOTS.size + 1, dtype=np.uint32) * np.uint32(0x9E3779B1)).reshape(-1, 3) ** 3 | 1
+
+
+class Habits(NamedTuple):
+    """In tenths: a word's share of uses outside phrases, and of the others, as first and as last word."""
+
+    outside: int
+    first: int
+    last: int
+
+
+def traits(word: str, habits: Habits | None) -> list[int]:
+    """The hashes that stand for a word. One with no habits is unknown, and shows only its endings."""
+    ending = next((end for end in ("ing", "ed", "ss", "s", "ly") if word.endswith(end)), "")
+    if habits is None:
+        shape = "9" if word[:1].isdigit() else "-" if "-" in word else "?"
+        parts = (shape, word[-3:], ending, shape + ending, "?" + ending)
+    else:
+        outside, first, last = habits
+        role = f"{(outside + 2) // 4} {first // 7} {last // 5}" if outside < 9 else "outside"
+        parts = (
+            word,
+            word[-3:],
+            ending,
+            f"{(outside + 1) // 2} {first // 4} {last // 3}{ending}",
+            role + ending,
+        )
+    return [zlib.crc32(part.encode(errors="replace")) for part in parts]
+
+
+def features(sentences: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Traits [batch, words, traits] to rows of the weight table [batch, words, features]."""
+    batch, length, width = sentences.shape
+    padded = np.ones((batch, length + 2 * REACH, width), np.uint32)
+    padded[:, REACH:-REACH] = sentences
+    windows = np.concatenate([padded[:, i : i + length] for i in range(2 * REACH + 1)], axis=2)
+    mixed = sum(windows[:, :, _SLOTS[:, i]] * _MIXERS[:, i] for i in range(3))
+    return np.asarray(mixed) >> np.uint32(32 - HASH_BITS)
+
+
+def best_tags(scores: NDArray[np.float32]) -> NDArray[np.intp]:
+    """Viterbi: scores [batch, words, tags] to the best well-formed tags [batch, words]."""
+    batch, length, _ = scores.shape
+    best = scores[:, 0] + _CONTINUES * FORBIDDEN
+    came_from = np.empty((length, batch, TAGS), np.intp)
+    for i in range(1, length):
+        paths = best[:, :, None] + _GRAMMAR
+        came_from[i] = paths.argmax(1)
+        best = paths.max(1) + scores[:, i]
+    tags = np.empty((batch, length), np.intp)
+    tags[:, -1] = (best + _OPEN * FORBIDDEN).argmax(1)
+    rows = np.arange(batch)
+    for i in range(length - 1, 0, -1):
+        tags[:, i - 1] = came_from[i, rows, tags[:, i]]
+    return tags
+
+
+@dataclass(frozen=True)
+class Tagger:
+    weights: NDArray[np.int8]  # [2 ** HASH_BITS, tags]
+    vocabulary: dict[str, int]  # rows of `table`
+    table: NDArray[np.uint8]  # [words, 3], each word's habits
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as saved:
+            words = saved["words"].tobytes().decode().split("\n")
+            return cls(saved["weights"], dict(zip(words, range(len(words)), strict=True)), saved["habits"])
+
+    def habits(self, word: str) -> Habits | None:
+        row = self.vocabulary.get(word)
+        return None if row is None else Habits(*self.table[row].tolist())
+
+    def spans(
+        self, words: Sequence[str], allowed: Iterable[tuple[int, Sequence[int]]] = ()
+    ) -> list[tuple[int, int]]:
+        """Each phrase's first word and the word after its last. `allowed` limits the tags of some words."""
+        if not words:
+            return []
+        sentence = np.array([[traits(word, self.habits(word)) for word in words]], np.uint32)
+        scores = self.weights[features(sentence)].sum(2, dtype=np.float32)
+        for index, tags in allowed:
+            # Finite, so that rules which contradict each other still give a well-formed answer.
+            scores[0, index, [tag for tag in range(TAGS) if tag not in tags]] -= 1e4
+        tags = best_tags(scores)[0].tolist()
+        starts = [i for i, tag in enumerate(tags) if tag in (BEGIN, SINGLE)]
+        return list(zip(starts, (i + 1 for i, tag in enumerate(tags) if tag in (END, SINGLE)), strict=True))
+
+
+@cache
+def shipped_tagger() -> Tagger:
+    return Tagger.load(SHIPPED)

@@ -1,0 +1,104 @@
+"""Delimited text from spreadsheets and editors: finds the header and delimiter, and isolates bad lines."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple, TypeAlias
+
+from deixis.errors import DeixisError
+
+_Lines: TypeAlias = Iterator[tuple[int, str]]
+
+_DELIMITERS = ",;\t|"
+_NO_DELIMITER = "\x1f"  # in a single column, a comma is part of the text
+_TITLE_LINES = 30  # that may stand above the header
+
+
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    columns: list[str]
+
+
+def column_name(heading: str) -> str:
+    """A heading without its case and spacing: "Query ID" is `query_id`."""
+    return re.sub(r"[\s_-]+", "_", heading.strip(" \t\n\xa0#\"'").casefold())
+
+
+def read_sheet(
+    path: str, lines: _Lines, names: Sequence[str], plain: bool
+) -> Iterator[tuple[int, dict[str, str] | str]]:
+    """Each row's line number, with its cells by column, or with what is wrong with it.
+
+    The header is the row that holds one of `names`. `plain` text needs none: a line is a row.
+    """
+    top = list(islice(lines, _TITLE_LINES))
+    header = _find_header(top, names, plain)
+    rest = chain([(number, line) for number, line in top if not header or number > header.line], lines)
+    if not header and plain:
+        yield from ((number, {names[0]: line.strip()}) for number, line in rest)
+        return
+    if not header and any(_is_tabular(line) for _, line in top):
+        raise DeixisError(
+            f'{path} has no column headed "{names[0]}". For one {names[0]} a line, use a .txt file'
+        )
+    _, delimiter, columns = header or _Header(0, ",", [names[0]])
+    for number, cells in _records(rest, delimiter if len(columns) > 1 else _NO_DELIMITER):
+        if cells is None:
+            yield number, "a quotation mark is never closed"
+        elif [column_name(cell) for cell in cells] == columns:
+            continue  # two lists were joined
+        elif any(cell.strip() for cell in cells[len(columns) :]):
+            yield (
+                number,
+                f"{len(cells)} cells under {len(columns)} headings; quote text that holds {delimiter!r}",
+            )
+        else:
+            # Reversed, so that the first of two columns with one name is kept.
+            yield number, {name: cell.strip() for name, cell in list(zip(columns, cells, strict=False))[::-1]}
+
+
+def _find_header(top: Sequence[tuple[int, str]], names: Sequence[str], plain: bool) -> _Header | None:
+    filled = [(number, line) for number, line in top if line.strip()]
+    for name in names:
+        for at, (number, line) in enumerate(filled):
+            for delimiter in _DELIMITERS:
+                columns = [column_name(cell) for cell in _cells(line, delimiter)]
+                # Further down a plain list, a line such as "a sign, text" is an entry like any other.
+                trusted = at == 0 or "id" in columns or (name == names[0] and not plain)
+                if name in columns and trusted:
+                    return _Header(number, delimiter, columns)
+    return None
+
+
+def _is_tabular(line: str) -> bool:
+    return column_name(line) == "id" or any(len(_cells(line, mark)) > 1 for mark in ",;\t")
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _records(lines: _Lines, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
+    """Quoted cells may span lines. A quote left open costs its own line, and not those it swallowed."""
+    again: deque[tuple[int, str]] = deque()
+    taken: list[tuple[int, str]] = []
+
+    def feed() -> Iterator[str]:
+        while line := (again.popleft() if again else next(lines, None)):
+            taken.append(line)
+            yield line[1]
+
+    while True:
+        taken.clear()
+        try:
+            cells = next(csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True), None)
+        except csv.Error:
+            again.extendleft(reversed(taken[1:]))
+            line = taken[0][1]
+            cells = None if line.count('"') % 2 else _cells(line, delimiter)  # typed by hand: "stop" sign
+        if not taken:
+            return
+        yield taken[0][0], cells

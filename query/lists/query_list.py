@@ -1,0 +1,120 @@
+"""A query list: each line is parsed or refused, and its answer is written in the order of the list."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from deixis.errors import DeixisError, UsageError
+from deixis.query.graph import Query
+from deixis.query.hit import Hit
+from deixis.query.lists.row_reader import Row, RowError, read_rows
+from deixis.query.lists.table_writer import Columns, write_rows
+from deixis.query.parse import parse
+
+HIT_COLUMNS: Columns = {
+    "query_id": str,
+    "query": str,
+    "rank": int,
+    "path": bytes,
+    "score": float,
+    "width": int,
+    "height": int,
+    "matches": [{"phrase": str, "box": [float], "score": float, "phrase_index": int}],
+    "relations": [{"subject": int, "relation": str, "object": int, "score": float}],
+    "id": str,
+    "captured": str,
+    "copies": [str],
+}
+SUMMARY_COLUMNS: Columns = {"query_id": str, "query": str, "line": int, "hits": int, "error": str}
+
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of a list. It has either a `query` or an `error`."""
+
+    id: str | int
+    line: int
+    text: str
+    query: Query | None = None
+    error: str | None = None  # names the file and the line
+
+
+@dataclass
+class Outcome:
+    """What became of a list. The file at `summary` has the same for each query."""
+
+    summary: str
+    answered: int = 0  # queries, with hits or none
+    hits: int = 0
+    empty: int = 0  # queries with no hit
+    refused: int = 0  # bad lines
+    first_empty: list[str | int] = field(default_factory=list)  # the ids of a few
+
+
+def read_queries(path: str) -> Iterator[Entry]:
+    """Raises DeixisError only if the list as a whole cannot be read, or holds nothing."""
+    # With no name the database is a temporary file, so the ids seen so far take no memory.
+    with closing(sqlite3.connect("")) as seen:
+        seen.execute("CREATE TABLE ids (id BLOB PRIMARY KEY, line INTEGER) WITHOUT ROWID")
+        for row in read_rows(path, "query", "queries", "query_text", "text", "search", "prompt"):
+            key = str(row.id).encode(errors="surrogatepass")
+            seen.execute("INSERT OR IGNORE INTO ids VALUES (?, ?)", (key, row.line))
+            yield _entry(row, *seen.execute("SELECT line FROM ids WHERE id = ?", (key,)).fetchone())
+        if not seen.total_changes:
+            raise UsageError(f"{path} holds no queries")
+
+
+def _entry(row: Row, first_use: int) -> Entry:
+    text = ""
+    try:
+        text = row.text("query").strip()
+        if first_use != row.line:
+            raise UsageError(f"line {first_use} has the same id, {row.id!r}")
+        return Entry(row.id, row.line, text, parse(text))
+    except DeixisError as error:
+        return Entry(
+            row.id, row.line, text, error=str(error if isinstance(error, RowError) else row.error(error))
+        )
+
+
+def summary_path(out: str) -> str:
+    suffix = PurePath(out).suffix
+    return f"{out.removesuffix(suffix)}.summary{suffix}"
+
+
+@contextmanager
+def write_answers(out: str) -> Iterator[tuple[Callable[[Entry, Sequence[Hit]], None], Outcome]]:
+    """Gives a function that records one entry's hits, and the tally that it keeps.
+
+    Every row of `out` is a hit, so a query with none shows only in the summary file beside it.
+    """
+    outcome = Outcome(summary_path(out))
+
+    def record(entry: Entry, hits: Sequence[Hit]) -> None:
+        about = {"query_id": entry.id, "query": entry.text}
+        for hit in hits:
+            nested = {"matches": _plain(hit.matches), "relations": _plain(hit.relations)}
+            write_hit(vars(hit) | nested | about)
+        write_summary(
+            about | {"line": entry.line, "hits": None if entry.error else len(hits), "error": entry.error}
+        )
+        outcome.refused += bool(entry.error)
+        outcome.answered += not entry.error
+        outcome.hits += len(hits)
+        if not hits and not entry.error:
+            outcome.empty += 1
+            outcome.first_empty = [*outcome.first_empty, entry.id][:_EXAMPLES]
+
+    with (
+        write_rows(out, HIT_COLUMNS) as write_hit,
+        write_rows(outcome.summary, SUMMARY_COLUMNS) as write_summary,
+    ):
+        yield record, outcome
+
+
+def _plain(parts: Iterable[object]) -> list[dict[str, object]]:
+    return [vars(part) for part in parts]  # `asdict` copies every number, at ten times the cost

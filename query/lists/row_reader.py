@@ -1,0 +1,154 @@
+"""Reads a list as people save it, a row at a time: text, CSV, TSV, JSON lines or Parquet."""
+
+import io
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import PurePath
+from typing import IO, Any, TypeAlias
+
+import chardet
+
+from deixis.errors import DeixisError, UsageError
+from deixis.indexer.sources.locations import reading
+from deixis.query.lists.delimited_text import column_name, read_sheet
+
+_Record: TypeAlias = tuple[int, dict[str, Any] | str]  # a line's number, and its fields or what is wrong
+
+_SUFFIXES = (".txt", ".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", "")
+# What editors and Excel write in Western, Cyrillic and East Asian locales. More would be confused.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "gb18030", "cp949")
+_SAMPLE_LINES = 2_000
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class RowError(DeixisError):
+    """One row cannot be used. The others can."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One entry of a list. A row that could not be read raises RowError from `value` and `text`."""
+
+    place: str  # "queries.csv, line 7"
+    line: int  # from 1; in Parquet, the row's number
+    fields: dict[str, Any]  # by `column_name`
+    problem: str | None = None
+
+    @property
+    def id(self) -> str | int:
+        """The row's id as it was written, else its line number."""
+        given = self.fields.get("id", self.fields.get("query_id", "" if self.problem else str(self.line)))
+        if isinstance(given, float) and given.is_integer():  # pandas makes floats of integers with gaps
+            return int(given)
+        if given is None or given == "":
+            return f"line {self.line}"  # a bare number could be another row's id
+        return given if isinstance(given, int) else str(given)
+
+    def value(self, name: str) -> Any:
+        if self.problem:
+            raise self.error(self.problem)
+        if self.fields.get(name) is None:
+            raise self.error(f'"{name}" is missing')
+        return self.fields[name]
+
+    def text(self, name: str) -> str:
+        value = self.value(name)
+        if isinstance(value, bool) or not isinstance(value, str | int):
+            raise self.error(f'"{name}" must be text, not {json.dumps(value, default=str)[:40]}')
+        return str(value)
+
+    def texts(self, name: str) -> list[str]:
+        """A list, which a table's cell gives in JSON, or one text alone. It is empty if the cell is."""
+        value = self.value(name) if self.problem or self.fields.get(name) else []
+        if isinstance(value, str):
+            try:
+                value = json.loads(value) if re.match(r'\s*\[\s*["\]]', value) else [value.strip()]
+            except ValueError:
+                raise self.error(f'"{name}" is not a whole JSON list') from None
+        if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+            raise self.error(f'"{name}" must be a list of texts')
+        return value
+
+    def error(self, cause: object) -> RowError:
+        return RowError(f"{self.place}: {cause}")
+
+
+def read_rows(path: str, column: str, *aliases: str) -> Iterator[Row]:
+    """The rows of a list that has `column`, or one of its `aliases`, which is then renamed.
+
+    Each line of a plain text file is that column. Blank rows are skipped. Memory does not grow with the list.
+    """
+    suffix = PurePath(path).suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise UsageError(f"{path}: a list must be saved as .txt, .csv, .tsv, .jsonl or .parquet")
+    names = (column, *aliases)
+    # A copy, since it is read twice, and the source may be a pipe or far away.
+    with tempfile.TemporaryFile() as file:
+        with reading(path) as source:
+            shutil.copyfileobj(source, file)
+        file.seek(0)
+        if suffix == ".parquet":
+            records = _parquet(path, file, names)
+        elif suffix in (".jsonl", ".ndjson"):
+            records = _json_lines(_lines(path, file), column)
+        else:
+            records = read_sheet(path, _lines(path, file), names, plain=suffix in (".txt", ""))
+        for number, fields in records:
+            place = f"{path}, {'row' if suffix == '.parquet' else 'line'} {number}"
+            if isinstance(fields, str):
+                yield Row(place, number, {}, fields)
+            elif any(value not in (None, "") for value in fields.values()):
+                found = next((fields[name] for name in names if name in fields), None)
+                yield Row(place, number, fields | {column: found})
+
+
+def _lines(path: str, file: IO[bytes]) -> Iterator[tuple[int, str]]:
+    # The first accent, which tells the encodings apart, may lie far down.
+    sample = b"".join(
+        [file.readline(), *islice((line for line in file if not line.isascii()), _SAMPLE_LINES)]
+    )
+    if sample.startswith(_WORKBOOKS):
+        raise DeixisError(f"{path} is a workbook or an archive, whatever its name: save it as CSV")
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)["encoding"]
+    if not encoding:
+        raise DeixisError(f"{path} is not a text file")
+    file.seek(0)
+    for number, line in enumerate(io.TextIOWrapper(file, encoding, errors="replace"), 1):
+        yield number, line.removeprefix("\ufeff")  # files that were joined have a mark each
+
+
+def _json_lines(lines: Iterable[tuple[int, str]], column: str) -> Iterator[_Record]:
+    blank: dict[str, None] = {}  # once a line has had an id, one with none has an empty id, as in a table
+    for number, line in lines:
+        try:
+            value = json.loads(line) if line.strip() else {}
+        except (ValueError, RecursionError) as error:
+            yield number, f"not JSON ({getattr(error, 'msg', error)}); each line must be one whole object"
+            continue
+        if isinstance(value, dict):
+            fields = {column_name(name): field for name, field in value.items()}
+            blank |= dict.fromkeys(fields.keys() & {"id", "query_id"})
+            yield number, blank | fields
+        else:
+            yield number, blank | {column: value} if isinstance(value, str) else "not a JSON object"
+
+
+def _parquet(path: str, file: IO[bytes], names: Sequence[str]) -> Iterator[_Record]:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        table = ParquetFile(file)
+        columns = [column_name(name) for name in table.schema_arrow.names]
+        if not set(columns) & set(names):
+            raise DeixisError(f'{path} has no column "{names[0]}", only {", ".join(columns)}')
+        rows = (row for batch in table.iter_batches(256) for row in batch.to_pylist())
+        for number, row in enumerate(rows, 1):
+            yield number, {column_name(name): field for name, field in row.items()}
+    except (pa.ArrowException, OSError) as error:
+        raise DeixisError(f"{path} is not a whole Parquet file: {error}") from error

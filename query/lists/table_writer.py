@@ -1,0 +1,111 @@
+"""Writes rows as JSON lines, CSV or Parquet, on disk or in S3. The file appears whole, or not at all."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import Any, BinaryIO, TypeAlias
+
+from deixis.errors import UsageError
+from deixis.indexer.sources.locations import writing
+
+Columns: TypeAlias = Mapping[str, Any]
+"""Each column's type: `str`, `int`, `float`, `bool`, `[type]` for a list, or `{name: type}` for an object.
+
+`bytes` marks a path, given as text. Parquet adds a column NAME_bytes, for names that are not UTF-8.
+"""
+Write: TypeAlias = Callable[[Mapping[str, Any]], object]
+
+_GROUP_ROWS = 4_096  # held in memory for one Parquet row group
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+@contextmanager
+def write_rows(path: str, columns: Columns) -> Iterator[Write]:
+    """Gives a function that writes one row. The name's suffix chooses the format. Any value may be None."""
+    writer = _WRITERS.get(PurePath(path).suffix.lower())
+    if not writer:
+        raise UsageError(f"{path}: the output's name must end in .jsonl, .csv or .parquet")
+    with writing(path) as file, writer(file, columns) as write:
+        yield write
+
+
+@contextmanager
+def _json_lines(file: BinaryIO, columns: Columns) -> Iterator[Write]:
+    # Escaped to ASCII, which keeps names that are not UTF-8, and keeps U+2028 from ending a line.
+    yield lambda row: file.write(json.dumps({name: row.get(name) for name in columns}).encode() + b"\n")
+
+
+@contextmanager
+def _csv(file: BinaryIO, columns: Columns) -> Iterator[Write]:
+    # Excel reads UTF-8 only after a byte order mark.
+    text = io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape", newline="")
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    try:
+        yield lambda row: writer.writerow([_cell(row.get(name), kind) for name, kind in columns.items()])
+    finally:
+        text.detach()
+
+
+def _cell(value: Any, kind: Any) -> Any:
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value)
+    if not isinstance(value, str):
+        return value
+    text = value if kind is bytes else _valid(value)
+    return "'" + text if text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+@contextmanager
+def _parquet(file: BinaryIO, columns: Columns) -> Iterator[Write]:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    def arrow_type(kind: Any) -> Any:
+        if isinstance(kind, list):
+            return pa.list_(arrow_type(kind[0]))
+        if isinstance(kind, dict):
+            return pa.struct({name: arrow_type(inner) for name, inner in kind.items()})
+        return {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}.get(kind, pa.string())
+
+    paths = [name for name, kind in columns.items() if kind is bytes]
+    types = {name: arrow_type(kind) for name, kind in columns.items()}
+    schema = pa.schema(types | {f"{name}_bytes": pa.binary() for name in paths})
+    group: list[dict[str, Any]] = []
+
+    def flush() -> None:
+        writer.write_table(pa.Table.from_pylist(group, schema))
+        group.clear()
+
+    def write(row: Mapping[str, Any]) -> None:
+        exact = {
+            f"{name}_bytes": row[name].encode(errors="surrogateescape") for name in paths if row.get(name)
+        }
+        group.append(_storable(row, columns) | exact)
+        if len(group) == _GROUP_ROWS:
+            flush()
+
+    with ParquetWriter(file, schema, compression="zstd") as writer:
+        yield write
+        flush()
+
+
+def _storable(value: Any, kind: Any) -> Any:
+    if value is None or kind in (int, float, bool):
+        return value
+    if isinstance(kind, list):
+        return [_storable(item, kind[0]) for item in value]
+    if isinstance(kind, Mapping):
+        return {name: _storable(value.get(name), inner) for name, inner in kind.items()}
+    return _valid(str(value))
+
+
+def _valid(text: str) -> str:
+    """Text that UTF-8 can hold, with what it cannot written as an escape."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+_WRITERS = {".jsonl": _json_lines, ".ndjson": _json_lines, ".csv": _csv, ".parquet": _parquet}

@@ -1,0 +1,173 @@
+"""The JSON API, over HTTP, from a real `deixis serve`."""
+
+import json
+import shutil
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from io import BytesIO
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+import httpx
+import numpy as np
+import pytest
+import skimage.data
+from gallery import FLAG, HELMET, astronaut, fractions, overlap
+from photofiles import save
+from PIL import Image
+from pydantic import TypeAdapter
+
+from deixis.cli.output.pictures import OfflineError, read_indexed
+from deixis.cli.server.schema import Results
+from deixis.query.engine import Engine
+
+QUERY = "a helmet right of a flag"
+NOBODY = "0" * 64
+
+
+@pytest.fixture(scope="module")
+def api(site):
+    with httpx.Client(base_url=f"{site}api", timeout=120, trust_env=False) as client:
+        yield client
+
+
+def found(api, **request):
+    response = api.post("search", json={"min_score": 0, "k": 2} | request).raise_for_status()
+    return response.json()["hits"]
+
+
+def test_a_search_gives_what_the_engine_gives_and_fits_the_schema(api, gallery):
+    answer = api.get("search", params={"q": QUERY, "min_score": 0}).json()
+    expected = json.loads(json.dumps([asdict(hit) for hit in Engine(gallery.index).search(QUERY, 10, 0)]))
+    assert answer["hits"] == expected == found(api, query=QUERY, k=10)
+    assert {Path(hit["path"]) for hit in answer["hits"]} == set(gallery.ids)
+    assert answer["reading"] == api.get("parse", params={"q": QUERY}).json()
+    assert json.loads(json.dumps(asdict(TypeAdapter(Results).validate_python(answer)))) == answer
+
+
+def test_the_schema_and_the_manual_have_the_same_routes(api, site):
+    schema = api.get(f"{site}openapi.json").json()
+    manual = (Path(__file__).parents[2] / "docs/http.md").read_text()
+    routes = {f"`{verb.upper()} {path}`" for path, verbs in schema["paths"].items() for verb in verbs}
+    assert routes == {
+        row.split(" | ")[0][2:] for row in manual.splitlines() if row.startswith(("| `GET", "| `POST"))
+    }
+
+
+def test_filters_come_before_the_cut(api, gallery):
+    for filters in ({"since": "2023-08-09"}, {"folder": str(gallery.turned.parent)}):
+        assert [hit["path"] for hit in found(api, query="a cat", **filters)] == [str(gallery.turned)]
+    assert [photo["path"] for photo in api.get("photos?until=2021-12-31").json()] == [str(gallery.upright)]
+
+
+def test_sketches_and_examples_are_queries(api, gallery):
+    pair, photo = {str(gallery.upright), str(gallery.turned)}, gallery.ids[gallery.upright]
+    questions = {
+        "sketch": [{"label": "flag", "box": FLAG}, {"label": "helmet", "box": HELMET}],
+        "like": {"photo": photo},
+        "arrangement": {"photo": photo, "boxes": [[0, 0, 120, 500], [324, 332, 594, 500]]},
+    }
+    for way, question in questions.items():
+        hits = found(api, **{way: question})
+        assert {hit["path"] for hit in hits} == pair
+    flag, helmet = (fractions(match["box"], hits[1]) for match in hits[1]["matches"])
+    assert min(overlap(flag, FLAG), overlap(helmet, HELMET)) > 0.6
+
+
+def test_an_upload_can_be_searched_by_and_is_never_served(api, gallery):
+    example = api.post("examples", content=save(skimage.data.chelsea()[10:, ::-1])).json()
+    assert (example["width"], example["height"]) == (451, 290)
+    assert found(api, like={"photo": example["id"]})[0]["path"] == str(gallery.cat)
+    assert api.get(f"photos/{example['id']}/picture").status_code == 404
+    for shade in range(16):
+        api.post("examples", content=save(np.full((8, 8), shade, np.uint8), "PNG")).raise_for_status()
+    assert api.post("search", json={"arrangement": {"photo": example["id"]}}).status_code == 404
+    assert api.get("status").json()["photos"] == len(gallery.ids)
+
+
+def test_a_picture_is_upright_bare_and_cached(api, gallery):
+    address = f"photos/{gallery.ids[gallery.turned]}/picture"
+    first = api.get(address)
+    picture = Image.open(BytesIO(first.content))
+    assert np.abs(np.asarray(picture, int) - astronaut()).mean() < 5
+    assert not picture.getexif()
+    assert "private" in first.headers["cache-control"]
+    away = gallery.turned.rename(gallery.turned.with_suffix(".away"))
+    try:
+        assert api.get(address).content == first.content
+    finally:
+        away.rename(gallery.turned)
+
+
+def test_a_file_keeps_its_bytes_and_its_name(api, gallery):
+    response = api.get(f"photos/{gallery.ids[gallery.cat]}/file")
+    assert response.content == gallery.cat.read_bytes()
+    assert unquote_to_bytes(response.headers["content-disposition"]).endswith(b"''caf\xe9 \x1b[31m\n.jpg")
+
+
+def test_only_indexed_content_is_served_and_only_by_id(api, gallery, tmp_path):
+    assert api.get(f"photos/{gallery.ids[gallery.rocket]}/picture").status_code == 409
+    for name in (NOBODY, "upright.jpg", str(gallery.upright).replace("/", "%2F"), "%ff%00"):
+        assert api.get(f"photos/{name}/file").status_code == 404
+    changed, id = str(shutil.copy(gallery.cat, tmp_path / "upright.jpg")), gallery.ids[gallery.upright]
+    with pytest.raises(OfflineError, match="changed since"):
+        read_indexed(id, [changed])
+    assert read_indexed(id, [changed, str(gallery.upright)]) == gallery.upright.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ("{}", 400, "exactly one"),
+        ('{"query": "dog"', 400, "JSON"),
+        ('{"query": ""}', 400, "empty"),
+        ('{"query": "(dog, left of"}', 400, "malformed"),
+        ('{"query": "dog", "k": 10001}', 400, "k: "),
+        ('{"query": "dog", "min_score": NaN}', 400, "min_score: "),
+        ('{"query": "dog", "limit": 5}', 400, "limit: "),
+        ('{"query": "dog", "since": "2024-01-01", "until": "2023-01-01"}', 400, "after"),
+        ('{"query": "dog", "folder": "\\ud800"}', 400, "folder: "),
+        ('{"query": "dog", "folder": "~\\u0000"}', 400, "folder: "),
+        ('{"sketch": []}', 400, "empty"),
+        ('{"sketch": [{"label": "dog", "box": [0, 0, 2, 1]}]}', 400, "fractions"),
+        ('{"like": {"photo": "upright.jpg"}}', 400, "like.photo: "),
+        (f'{{"like": {{"photo": "{NOBODY}"}}}}', 404, "no photo"),
+    ],
+)
+def test_a_bad_request_is_refused_with_its_cause(api, body, status, cause):
+    response = api.post("search", content=body, headers={"content-type": "application/json"})
+    assert response.status_code == status
+    assert cause in response.json()["detail"]
+
+
+def test_odd_text_is_searched_as_any_other(api):
+    body = json.dumps({"query": "a flag \udce9\ud800 \0 🙂", "folder": "/caf\udce9"})
+    assert api.post("search", content=body, headers={"content-type": "application/json"}).json()["hits"] == []
+
+
+def test_size_is_limited_whether_or_not_it_is_declared(api):
+    large = json.dumps({"query": "dog " * 20_000}).encode()
+    for content in (large, iter([large])):
+        assert (
+            api.post("search", content=content, headers={"content-type": "application/json"}).status_code
+            == 413
+        )
+    assert "cannot be read" in api.post("examples", content=large).json()["detail"]
+    with socket.create_connection((api.base_url.host, api.base_url.port)) as connection:
+        connection.sendall(
+            b"POST /api/examples HTTP/1.1\r\nHost: localhost\r\nContent-Length: 70000000\r\n\r\n"
+        )
+        assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_clients_at_once_each_get_their_own_answer(api):
+    queries = ["a cat", "a dog", QUERY, "a rocket, no people"]
+    alone = [found(api, query=query) for query in queries]
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(lambda query: found(api, query=query), queries * 8)) == alone * 8
+
+
+def test_a_port_in_use_is_one_clear_message(deixis, gallery, api):
+    done = deixis("serve", "--index", gallery.index, "--port", api.base_url.port, status=1)
+    assert "address already in use" in done.stderr

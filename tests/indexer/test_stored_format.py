@@ -1,0 +1,68 @@
+"""An index costs days, so every later release must open the one in `stored/`, which the first wrote.
+
+That file is never made again. A new format adds a file beside it, and a way to read or convert the old one.
+"""
+
+import gzip
+import os
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from deixis.indexer.decoding.decode import decode
+from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.reader import Failure, Store
+from deixis.models.backbone.extractor import Extractor
+from deixis.models.heads import Heads
+from deixis.models.regions import Regions
+from deixis.query.engine import Engine
+from deixis.workers.check import check
+from deixis.workers.indexing.job import index
+
+SAMPLES = Path(__file__).parents[2] / "docs" / "photos"
+LONG = os.fsdecode(b"/archive/" + b"long/" * 120 + b"caf\xe9.jpg")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    packed = Path(__file__).with_name("stored") / "format-1.lmdb.gz"
+    (tmp_path / "store.lmdb").write_bytes(gzip.decompress(packed.read_bytes()))
+    return tmp_path
+
+
+def test_it_is_sound_and_holds_what_it_did(folder):
+    assert (check(folder).photos, check(folder).corrupt) == (2, [])
+    store = Store.open(folder)
+    assert [(photo.paths, photo.captured) for photo in store.photos(store.numbers())] == [
+        (("/archive/pets/cat.jpg",), date(2019, 6, 30)),
+        (("/archive/coffee.jpg", LONG), None),
+        ((), None),  # deleted, with its features kept
+    ]
+    assert store.failures() == [Failure("/archive/empty.jpg", "the file is empty")]
+    assert [(root.path, root.unsupported) for root in store.roots()] == [("/archive", {".mov": 2})]
+    assert store.matching(Filters(folder="/archive/pets", since=date(2019, 6, 30))).tolist() == [1, 0, 0]
+
+
+def test_it_is_searched(folder):
+    hit = Engine(folder).search("a spoon right of a cup", 1, min_score=0)[0]
+    assert (hit.path, hit.width, hit.height) == ("/archive/coffee.jpg", 600, 400)
+    centres = np.reshape([match.box for match in hit.matches], (2, 2, 2)).mean(1)
+    assert centres == pytest.approx(np.array([(375, 195), (290, 160)]), abs=40)
+
+
+def test_its_features_are_reused(folder):
+    summary = index([SAMPLES / "rocket.jpg", SAMPLES / "cat.jpg"], folder)
+    assert (summary.added, summary.reused, summary.photos) == (0, 2, 3)
+
+
+def test_new_features_can_be_compared_with_its_own(folder):
+    """If this fails, what is stored has changed its meaning, and `RECIPE` must change with it."""
+    store = Store.open(folder)
+    picture = decode((SAMPLES / "coffee.jpg").read_bytes(), 768)
+    extractor = Extractor(store.backbones, Heads(store.backbones.key), "cpu", 2)
+    old, new = Regions(store.records([1])), Regions(extractor.extract([picture.pixels], [(600, 400)]))
+    assert old.scenes[0] @ new.scenes[0] > 0.98
+    same_box = np.abs(new.boxes[0] - old.boxes[0, 0]).sum(1).argmin()
+    assert np.corrcoef(old.vectors[0, 0, :-1], new.vectors[0, same_box, :-1])[0, 1] > 0.9

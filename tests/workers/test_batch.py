@@ -1,0 +1,122 @@
+"""Query lists answered by the real engine, here and on a cluster."""
+
+import json
+import shutil
+from dataclasses import asdict
+from datetime import date
+
+import pandas as pd
+import pytest
+
+from deixis.errors import DeixisError
+from deixis.indexer.sources.locations import read_file, writing
+from deixis.indexer.store.filters import Filters
+from deixis.query.engine import Engine
+from deixis.workers.batch import batch
+
+QUERIES = ["a cat", "a cup on a saucer", "a man left of a camera", "a rocket, no people"]
+
+
+def rows(path):
+    return [json.loads(line) for line in read_file(str(path)).splitlines()]
+
+
+def ranking(path):
+    return [(row["query_id"], row["rank"], row["path"]) for row in rows(path)]
+
+
+@pytest.fixture
+def queries(tmp_path):
+    (tmp_path / "queries.txt").write_text("\n".join(QUERIES))
+    return tmp_path / "queries.txt"
+
+
+def test_a_list_gets_the_answers_of_single_searches(queries, photo_index, tmp_path):
+    outcome = batch(queries, tmp_path / "hits.jsonl", photo_index, k=3, min_score=0)
+    engine, found = Engine([photo_index]), rows(tmp_path / "hits.jsonl")
+    singles = [(text, asdict(hit)) for text in QUERIES for hit in engine.search(text, 3, 0)]
+    assert [(row["query"], row["rank"], row["path"]) for row in found] == [
+        (text, hit["rank"], hit["path"]) for text, hit in singles
+    ]
+    assert [row["score"] for row in found] == pytest.approx([hit["score"] for _, hit in singles], abs=0.02)
+    assert (outcome.answered, outcome.hits) == (len(QUERIES), len(singles))
+    assert found[0]["path"].endswith("chelsea.png")
+
+
+def test_the_command_reports_a_bad_line_and_answers_the_others(deixis, photo_index, tmp_path):
+    (tmp_path / "list.csv").write_text("ID;Query\n007;a cat\n008;(dog, on\n009;a giraffe left of a toaster\n")
+    done = deixis("batch", "list.csv", "--out", "hits.csv", "--index", photo_index, status=1, cwd=tmp_path)
+    assert "list.csv, line 3: malformed query" in done.stderr
+    assert "1 found nothing (id 009)" in done.stderr
+    hits, summary = (pd.read_csv(tmp_path / name, dtype=str) for name in ("hits.csv", "hits.summary.csv"))
+    assert set(hits["query_id"]) == {"007"}
+    assert list(summary["hits"].fillna("")) == [str(len(hits)), "", "0"]
+
+
+def test_filters_apply(queries, photo_index, photos, tmp_path):
+    def hits(filters):
+        return batch(queries, tmp_path / "hits.jsonl", photo_index, k=1, min_score=0, filters=filters).hits
+
+    assert hits(Filters(folder=str(photos))) == len(QUERIES)
+    assert hits(Filters(since=date(2999, 1, 1))) == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["missing.txt", "--out", "hits.csv"], 1, "missing.txt"),
+        (["queries.txt", "--out", "hits.xlsx"], 2, "must end in"),
+        (["queries.txt", "--out", "nowhere/hits.csv"], 1, "nowhere/hits.csv"),
+        (["queries.txt", "--out", "hits.csv", "-k", "10001"], 2, "k must be"),
+        (["queries.txt", "--out", "hits.csv", "--index", "no-index"], 1, "no-index"),
+        (["list.csv", "--out", "./list.csv"], 2, "would overwrite the list"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_writes_nothing(deixis, queries, tmp_path, arguments, status, cause):
+    (message,) = deixis("batch", *arguments, status=status, cwd=tmp_path).stderr.splitlines()
+    assert cause in message
+    assert list(tmp_path.iterdir()) == [queries]
+
+
+def test_lists_and_results_in_s3(s3, queries, photo_index, tmp_path):
+    with writing(f"{s3}/queries.txt") as file:
+        file.write(queries.read_bytes())
+    batch(f"{s3}/queries.txt", f"{s3}/runs/hits.jsonl", photo_index, k=1, min_score=0)
+    assert [row["query"] for row in rows(f"{s3}/runs/hits.jsonl")] == QUERIES
+    assert [row["hits"] for row in rows(f"{s3}/runs/hits.summary.jsonl")] == [1] * len(QUERIES)
+
+
+def test_a_cluster_that_loses_a_node_gives_the_same_answers(ray_cluster, photo_index, tmp_path):
+    (queries := tmp_path / "queries.txt").write_text("\n".join([*QUERIES, "dog &"] * 120))
+    options = {"k": 2, "min_score": 0}
+    batch(queries, tmp_path / "here.jsonl", photo_index, **options)
+    first, messages = ray_cluster.add_node(), []
+
+    def replace_node(done):
+        if done == 1:
+            ray_cluster.remove_node(first)
+            ray_cluster.add_node()
+
+    options |= {"address": ray_cluster.address, "progress": replace_node, "notify": messages.append}
+    outcome = batch(queries, tmp_path / "there.jsonl", photo_index, **options)
+    assert (outcome.answered, outcome.refused) == (480, 120)
+    assert ranking(tmp_path / "there.jsonl") == ranking(tmp_path / "here.jsonl")
+    assert any("has joined" in message for message in messages)
+
+
+def test_a_node_without_the_index_is_named(ray_cluster, queries, index_copy, tmp_path):
+    def hide_index(message):
+        shutil.rmtree(index_copy, ignore_errors=True)
+        ray_cluster.add_node()
+
+    # The driver has opened the index by the time it says that it is waiting for a node.
+    once = iter([hide_index])
+    with pytest.raises(DeixisError, match=r"node .* cannot search: .*index-copy"):
+        batch(
+            queries,
+            tmp_path / "hits.csv",
+            index_copy,
+            address=ray_cluster.address,
+            notify=lambda message: next(once, str)(message),
+        )
+    assert not (tmp_path / "hits.csv").exists()

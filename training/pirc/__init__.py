@@ -1,0 +1,1 @@
+"""Phrases with or without boxes go in, and the trained networks of PIRC Net come out."""

@@ -1,0 +1,149 @@
+"""Estimates spatial templates from triplets with boxes (Malinowski and Fritz, section 3.2).
+
+A template starts as the smoothed count of where subjects lie around objects, over the same count for pairs
+that are not so related. Logistic regression then fits its three maps together, since they overlap in what
+they know.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import permutations
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from deixis.models.heads import Heads
+from deixis.models.pooling.relations import COMPARATIVES, KIN, OPPOSITES, PREPOSITIONS, SPATIAL
+from deixis.models.pooling.templates import (
+    ANY,
+    CELLS,
+    DIRECTIONS,
+    SIDE,
+    TABLE_PARTS,
+    Templates,
+    cells,
+    maps,
+    tables_in,
+)
+from deixis.models.record import Floats
+from deixis.training.data.labels import Labelled, TooFewLabels
+from deixis.training.fitting import Trainer, minimise
+
+MIRRORS = {"left of": "right of", "right of": "left of"}
+
+_ENOUGH = 20  # examples, for a relation outside the usual ones to get a template
+_BORROWED = 400  # the most examples' worth that synonyms and opposites lend
+_UNRELATED = 20_000
+_BLUR = {"offset": 1.6, "contact": 0.8, "depth": 1.0}  # in cells
+
+Weighted = tuple[Floats, Floats]  # (n, 2, 4) subjects and objects, and (n,) weights
+
+
+def train_templates(heads: Heads, photos: Sequence[Labelled], trainer: Trainer) -> Heads:
+    examples, unrelated = defaultdict(list), []
+    for photo in photos:
+        for subject, relation, object in photo.triplets:
+            examples[relation].append((subject, object))
+        boxes = sorted({box for triplet in photo.triplets for box in (triplet.subject, triplet.object)})
+        unrelated += permutations(boxes[:30], 2)
+    if not examples:
+        raise TooFewLabels('templates are estimated from "triplets", and the data has none')
+    verbs = [pairs for name, pairs in examples.items() if name not in PREPOSITIONS.values()]
+    examples[ANY] = [pair for pairs in verbs for pair in pairs[:_BORROWED]]
+    pairs = {name: np.array(found, np.float32).reshape(-1, 2, 4) for name, found in examples.items()}
+    background = _mirrored(trainer.random().permutation(np.array(unrelated, np.float32))[:_UNRELATED], True)
+    names = {*SPATIAL, *(name for name in pairs if len(pairs[name]) >= _ENOUGH)} - set(COMPARATIVES)
+    tables = {}
+    for done, name in enumerate(sorted(names), 1):
+        if (positives := _examples(name, pairs))[1].sum() >= _ENOUGH:
+            table = _fit(positives, _contrast(name, positives, background), name in DIRECTIONS)
+            tables[name] = steadied(name, table).numpy()
+        trainer.progress("Templates", done, len(names))
+    if not tables:
+        raise TooFewLabels(f"no relation has enough triplets for a template, which takes {_ENOUGH}")
+    # Other relations keep what they had. Pooling weights that began from the old templates would hide these.
+    pooled = {name: table for name, table in tables_in(heads, "compatibility").items() if name not in tables}
+    unaries = {name: part for name, part in heads.parts("compatibility").items() if name not in TABLE_PARTS}
+    heads = heads.with_model("compatibility", unaries | (Templates(pooled).to_parts() if pooled else {}))
+    return heads.with_model("templates", Templates(tables_in(heads, "templates") | tables).to_parts())
+
+
+def blurred(tables: Tensor) -> Tensor:
+    """Each map of (..., CELLS) tables, smoothed."""
+    parts = []
+    for name, values in maps(tables).items():
+        rows, columns = (_kernel(length, _BLUR[name]) for length in values.shape[-2:])
+        parts.append((rows @ values @ columns.T).flatten(-2))
+    return torch.cat(parts, -1)
+
+
+def steadied(name: str, table: Tensor) -> Tensor:
+    """For a direction, the nearest table in which a step that way never lowers the odds."""
+    if name not in DIRECTIONS:
+        return table
+    x, y = DIRECTIONS[name]
+    axis, offsets = int(x != 0), maps(table)["offset"]
+    rising = offsets if x + y > 0 else offsets.flip(axis)
+    rising = (rising.cummax(axis).values + rising.flip(axis).cummin(axis).values.flip(axis)) / 2
+    return torch.cat([(rising if x + y > 0 else rising.flip(axis)).flatten(), table[SIDE * SIDE :]])
+
+
+def _kernel(length: int, width: float) -> Tensor:
+    places = torch.arange(length)
+    return (-((places[:, None] - places) / width).square() / 2).softmax(-1)
+
+
+def _mirrored(pairs: Floats, both: bool = False) -> Floats:
+    mirrored = pairs[..., [2, 1, 0, 3]] * np.array([-1, 1, -1, 1], np.float32)
+    return np.concatenate([pairs, mirrored]) if both else mirrored
+
+
+def _examples(name: str, pairs: dict[str, Floats]) -> Weighted:
+    """Its own, those of its opposite turned round, and those of its kin; then all those in a mirror."""
+    none = np.zeros((0, 2, 4), np.float32)
+
+    def of(name: str) -> Weighted:
+        own = pairs.get(name, none)
+        lent = [
+            pairs.get(OPPOSITES.get(name, ""), none)[:, ::-1],
+            *(pairs.get(k, none) for k in KIN.get(name, ())),
+        ]
+        lent = np.concatenate(lent)
+        share = (
+            1 if name in DIRECTIONS or OPPOSITES.get(name) == name else _BORROWED / max(len(lent), _BORROWED)
+        )
+        return np.concatenate([own, lent]), np.repeat(
+            np.array([0.5, share / 2], np.float32), [len(own), len(lent)]
+        )
+
+    (straight, weights), (other, other_weights) = of(name), of(MIRRORS.get(name, name))
+    return np.concatenate([straight, _mirrored(other)]), np.concatenate([weights, other_weights])
+
+
+def _contrast(name: str, positives: Weighted, background: Floats) -> Weighted:
+    """What the relation is told from: any two things, and its own examples the wrong way round."""
+    converse = 0.95 if name in DIRECTIONS else 0.4 * (OPPOSITES.get(name, name) != name)
+    pairs, weights = positives
+    even = np.full(len(background), (1 - converse) * weights.sum() / len(background), np.float32)
+    return np.concatenate([pairs[:, ::-1], background]), np.concatenate([converse * weights, even])
+
+
+def _fit(positives: Weighted, negatives: Weighted, offsets_only: bool) -> Tensor:
+    """A direction holds whatever the things' sizes, so it has the first map alone."""
+    sides = []
+    for pairs, weights in (positives, negatives):
+        places = np.stack(cells(pairs[:, 0], pairs[:, 1])[: 1 if offsets_only else 3], -1)
+        places, rows = np.unique(places, axis=0, return_inverse=True)
+        sides.append((torch.tensor(places), torch.tensor(np.bincount(rows, weights), dtype=torch.float32)))
+    counts = [blurred(torch.zeros(CELLS).index_add(0, places[:, 0], weights)) for places, weights in sides]
+    estimate = ((counts[0] + 0.003) / (counts[1] + 0.003)).log() * (torch.arange(CELLS) < SIDE * SIDE)
+
+    def loss(values: Tensor) -> Tensor:
+        table, total = blurred(values), 0.05 * (values - estimate).square().sum()
+        for sign, (places, weights) in zip((1, -1), sides, strict=True):
+            total = total - functional.logsigmoid(sign * table[places].sum(-1)) @ weights
+        return total
+
+    return blurred(torch.tensor(minimise(estimate.numpy(), loss, steps=30)))

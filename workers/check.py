@@ -1,0 +1,71 @@
+"""The job that finds damage in an index, and mends what can be derived again."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from deixis.errors import DeixisError
+from deixis.indexer.ann import segments
+from deixis.indexer.store.database import DamagedError
+from deixis.indexer.store.edit import Edit
+from deixis.indexer.store.reader import Store
+from deixis.indexer.store.writer import BusyError, Writer
+from deixis.indexer.upkeep.audit import Audit, audit
+from deixis.workers.runtime.child_pool import Child
+
+
+@dataclass(frozen=True)
+class Findings:
+    photos: int
+    corrupt: list[str]  # files whose stored features are damaged
+    dropped: bool  # those features, so that the next run computes them again
+    faiss: list[str]  # what was wrong with the FAISS files
+    rebuilt: bool
+
+
+def check(
+    index: str | os.PathLike[str],
+    repair: bool = False,
+    rebuild: bool = False,
+    progress: Callable[[int, int], object] | None = None,
+) -> Findings:
+    """Damage to the tables raises. Bad or missing FAISS files are built, unless features are bad too."""
+    folder = Path(index).absolute()
+    found = _audit_apart(folder)
+    if found.problems:
+        raise DamagedError(folder, "; ".join(found.problems))
+    store = Store.open(folder)
+    corrupt = [path for photo in store.photos(found.corrupt) for path in photo.paths or [f"({photo.id})"]]
+    faiss = segments.verify(store)
+    dropping = repair and bool(corrupt)
+    rebuilding = dropping or ((rebuild or bool(faiss)) and not corrupt)
+    if rebuilding:
+        with Writer.open(folder) as writer:
+            writer.edit(found.corrupt, Edit.drop)
+            segments.rebuild(store, progress)
+    elif not corrupt and os.access(folder, os.W_OK):
+        with suppress(BusyError), Writer.open(folder):  # a writer at work will publish them itself
+            rebuilding = segments.publish(store, progress)
+    return Findings(store.count(), corrupt, dropping, faiss, rebuilding)
+
+
+class Auditor:
+    def audit(self, folder: Path) -> Audit | str:
+        try:
+            return audit(Store.open(folder))
+        except DeixisError as error:
+            return str(error)
+
+
+def _audit_apart(folder: Path) -> Audit:
+    """LMDB trusts its pages, and a damaged one can kill the process that reads it."""
+    with closing(Child(Auditor)) as child:
+        try:
+            found = child.call("audit", folder).result()
+        except ChildProcessError as error:
+            raise DamagedError(folder, f"reading it crashes ({error})") from error
+    if isinstance(found, str):
+        raise DeixisError(found)
+    return found

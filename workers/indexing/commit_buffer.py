@@ -1,0 +1,68 @@
+"""What became of each file of a run, gathered into commits."""
+
+import time
+from collections.abc import Iterable
+
+from deixis.indexer.sources.plan import Pending
+from deixis.indexer.store.edit import Edit, Entry
+from deixis.indexer.store.reader import Failure, Root
+from deixis.indexer.store.writer import BATCH, Writer
+from deixis.workers.indexing.photo_worker import Features
+from deixis.workers.indexing.summary import Tally
+
+_COMMIT_SECONDS = 0.5  # the most finished work that a crash can cost
+_FAILURES_KEPT = 1000  # in memory; the store has them all
+
+
+class Ledger:
+    def __init__(self, writer: Writer, roots: Iterable[Root] = ()) -> None:
+        """The roots go in with the first files, so that an unfinished run shows its sources."""
+        self.tally = Tally()
+        self._writer, self._roots = writer, iter(roots)
+        self._entries: list[Entry] = []
+        self._digests: set[bytes] = set()  # of the records among those
+        self._committed = time.monotonic()
+
+    def known(self, digests: list[bytes]) -> set[bytes]:
+        """Those of the contents that have features already."""
+        return self._writer.store.database.read(
+            lambda tables: {key for key in digests if key in self._digests or tables.get("hashes", key)}
+        )
+
+    def add(self, file: Pending, digest: bytes, features: Features) -> None:
+        self.tally.added += 1
+        self._digests.add(digest)
+        self._entries.append(
+            Entry(file.path, digest, features.record, features.captured, file.size, file.stamp)
+        )
+
+    def reuse(self, file: Pending, digest: bytes) -> None:
+        self.tally.reused += 1
+        self._entries.append(Entry(file.path, digest, size=file.size, stamp=file.stamp))
+
+    def fail(self, file: Pending, reason: str) -> None:
+        """The file's content is at fault, so it is left alone until it changes."""
+        self._count_failure(file, reason)
+        self._entries.append(Entry(file.path, size=file.size, stamp=file.stamp, failure=reason))
+
+    def unreadable(self, file: Pending, reason: str) -> None:
+        """Nothing is known of the content: a searchable photo stays so, and the next run tries again."""
+        self._count_failure(file, reason)
+        if not file.indexed:
+            self._entries.append(Entry(file.path, size=file.size, stamp=0, failure=reason))
+
+    def commit_if_due(self) -> None:
+        if len(self._entries) >= BATCH or time.monotonic() - self._committed >= _COMMIT_SECONDS:
+            self.commit()
+
+    def commit(self) -> None:
+        entries, self._entries, self._digests = self._entries, [], set()
+        if entries:
+            self._writer.edit(self._roots, Edit.set_root)
+            self._writer.commit(entries)
+        self._committed = time.monotonic()
+
+    def _count_failure(self, file: Pending, reason: str) -> None:
+        self.tally.failed += 1
+        if len(self.tally.failures) < _FAILURES_KEPT:
+            self.tally.failures.append(Failure(file.path, reason))

@@ -1,0 +1,157 @@
+"""The indexing job: scan, compare with the store, compute what is new, commit, and publish."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from deixis.errors import UsageError
+from deixis.indexer.ann import segments
+from deixis.indexer.sources.locations import Location
+from deixis.indexer.sources.plan import make_plan, require_reachable
+from deixis.indexer.sources.scan import Scan
+from deixis.indexer.store.edit import Edit
+from deixis.indexer.store.reader import Store, unsupported_under
+from deixis.indexer.store.writer import Writer, exists, require_unused
+from deixis.indexer.upkeep.prune import count_prunable, prune_features
+from deixis.indexer.upkeep.refresh_categories import refresh_categories
+from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.heads import Heads
+from deixis.workers.indexing.summary import Forecast, Stages, Summary, Tally
+from deixis.workers.runtime.hardware import confined, core_count
+
+if TYPE_CHECKING:
+    from deixis.workers.indexing.photo_worker import ModelFactory
+
+_BYTES_A_PHOTO = 12_000
+_PHOTOS_A_CORE_SECOND = 1.0
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+def index(
+    sources: Location | Sequence[Location],
+    index_folder: Location,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    exclude: Sequence[str] = (),
+    prune: bool = False,
+    retry_failed: bool = False,
+    detector: str | None = None,
+    scene: str | None = None,
+    timeout: float = 60,
+    wait: float = 120,
+    progress: Stages | None = None,
+    notify: Callable[[str], object] | None = None,
+    model: "ModelFactory | None" = None,
+) -> Summary:
+    """Bring an index up to date with folders, files and `s3://` prefixes, creating it if need be.
+
+    Whatever stops the run, what was committed is searchable, and the next run goes on from there.
+    `timeout` is the seconds that a photo may take to decode, and `wait` those that a cluster may offer no
+    worker. `notify` hears of nodes that join, leave or fail. `model` stands in for the backbones.
+    """
+    began, folder, report = time.monotonic(), Path(index_folder).absolute(), progress or _ignore
+    if workers is not None and workers < 1:
+        raise UsageError("the number of workers must be 1 or more")
+    scans, store = _open(sources, folder, exclude)
+    backbones = _backbones(store, detector, scene)
+    heads = Heads.for_index(folder, backbones)
+    with confined(None if address else workers), Writer.open(folder, backbones, heads.version) as writer:
+        plan = make_plan(scans, writer.store, retry_failed, lambda seen: report("Scanning", seen, None))
+        refresh_categories(writer, heads, partial(report, "Applying new heads"))
+        tally = Tally()
+        if plan.pending:
+            # Only now: the decoders take about as long to import as a rescan does to run.
+            from deixis.workers.indexing.compute import compute
+            from deixis.workers.indexing.photo_worker import Recipe
+
+            tally = compute(
+                plan,
+                writer,
+                Recipe(backbones, heads, model),
+                workers=workers,
+                address=address,
+                timeout=timeout,
+                wait=wait,
+                progress=report,
+                notify=notify or _ignore,
+            )
+        # Last, so that a photo which was moved is never missing from the results.
+        writer.edit(plan.gone, Edit.remove)
+        writer.edit(plan.kept if prune else (), Edit.remove)
+        pruned = prune_features(writer) if prune else 0
+        writer.edit(plan.roots.values(), Edit.set_root)
+        segments.publish(writer.store, partial(report, "Publishing"))
+        seconds = time.monotonic() - began
+        return Summary(
+            added=tally.added,
+            reused=tally.reused,
+            skipped=plan.unchanged,
+            removed=len(plan.gone) + (len(plan.kept) if prune else 0),
+            failed=tally.failed,
+            failed_before=plan.known_failures,
+            vanished=tally.vanished,
+            kept=0 if prune else len(plan.kept),
+            pruned=pruned,
+            photos=writer.store.count(),
+            seconds=round(seconds, 3),
+            rate=round(tally.added / seconds, 3),
+            devices=sorted(tally.devices),
+            failures=tally.failures,
+            unsupported=unsupported_under(plan.roots.values()),
+            unavailable=plan.unavailable,
+            dismissed_nodes=tally.dismissed_nodes,
+        )
+
+
+def forecast(
+    sources: Location | Sequence[Location],
+    index_folder: Location,
+    *,
+    workers: int | None = None,
+    exclude: Sequence[str] = (),
+    prune: bool = False,
+    retry_failed: bool = False,
+    progress: Stages | None = None,
+) -> Forecast:
+    """What `index` would do. Nothing is written, and no model is loaded."""
+    scans, store = _open(sources, Path(index_folder).absolute(), exclude)
+    plan = make_plan(scans, store, retry_failed, lambda seen: (progress or _ignore)("Scanning", seen, None))
+    rate = store and store.meta("rate")
+    return Forecast(
+        to_read=len(plan.pending),
+        skipped=plan.unchanged,
+        removed=len(plan.gone) + (len(plan.kept) if prune else 0),
+        failed_before=plan.known_failures,
+        kept=0 if prune else len(plan.kept),
+        pruned=count_prunable(store, chain(plan.gone, plan.kept)) if store and prune else 0,
+        seconds=round(len(plan.pending) / (rate or _PHOTOS_A_CORE_SECOND * core_count(workers)), 1),
+        rate_measured=bool(rate),
+        disk_bytes=len(plan.pending) * _BYTES_A_PHOTO,
+        unsupported=unsupported_under(plan.roots.values()),
+        unavailable=plan.unavailable,
+    )
+
+
+def _open(
+    sources: Location | Sequence[Location], folder: Path, exclude: Sequence[str]
+) -> tuple[list[Scan], Store | None]:
+    """The sources and the index as it stands, with the mistakes in either refused before any work."""
+    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
+    scans = [Scan(os.fspath(path), exclude, skip=[folder]) for path in paths]
+    store = Store.open(folder) if exists(folder) else None
+    require_reachable(scans, store)
+    if store is None:
+        require_unused(folder)
+    return scans, store
+
+
+def _backbones(store: Store | None, detector: str | None, scene: str | None) -> Backbones:
+    return store.backbones if store and not (detector or scene) else Backbones.choose(detector, scene)

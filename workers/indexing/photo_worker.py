@@ -1,0 +1,173 @@
+"""What a worker does with a batch of photos, as a Ray actor or in a child process.
+
+A batch takes three calls: `read`, `decode` and `extract`. After the first the driver says which contents
+are new, and since it knows which call hung or crashed, it can tell a bad photo from a slow model. Calls for
+different batches run side by side, which keeps decoding ahead of the model. Pixels never leave the worker.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date
+from io import BytesIO
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from deixis.errors import DeixisError
+from deixis.indexer.decoding.decode import DecodeError, Picture, decode
+from deixis.indexer.sources import locations
+from deixis.indexer.store.layout import digest
+from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.heads import Heads
+from deixis.models.record import Records
+
+Device = Literal["cpu", "cuda"]
+
+_READERS = 8  # reading waits on disks and networks, so it has threads even on one core
+
+
+class Model(Protocol):
+    """The part of `Extractor` that indexing uses."""
+
+    @property
+    def side(self) -> int: ...
+    @property
+    def batch(self) -> int: ...
+    def extract(
+        self, pixels: Sequence[NDArray[np.uint8]], sizes: Sequence[tuple[int, int]], /
+    ) -> Records: ...
+
+
+ModelFactory = Callable[[Backbones, Heads, Device, int], Model]  # the last argument is a number of threads
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How every worker of a run makes its model. A factory must be importable on the workers."""
+
+    backbones: Backbones
+    heads: Heads
+    factory: ModelFactory | None = None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    device: Device
+    batch: int
+
+
+@dataclass(frozen=True)
+class Features:
+    record: bytes
+    captured: date | None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Errors travel as values, so that a call which raises can only mean that the worker is lost."""
+
+    reason: str
+
+
+class PhotoWorker:
+    def __init__(self, recipe: Recipe, gpu: bool, threads: int) -> None:
+        self._recipe, self._gpu, self._threads = recipe, gpu, threads
+        self._readers, self._decoders = ThreadPoolExecutor(_READERS), ThreadPoolExecutor(threads)
+        self._model_turn = threading.Lock()
+        self._loaded: Loaded | Problem | None = None
+        self._files: dict[int, list[bytes]] = {}
+        self._pictures: dict[int, list[Picture]] = {}
+
+    def arrive(self) -> None:
+        """Returns as soon as the worker has been placed."""
+
+    def load(self, trial: bool) -> Loaded | Problem:
+        """Load the model, once. With `trial`, also show that this worker can take a photo through."""
+        with self._model_turn:
+            self._loaded = self._loaded or self._load(trial)
+        return self._loaded
+
+    def _load(self, trial: bool) -> Loaded | Problem:
+        try:
+            device: Device = "cuda" if self._gpu and _cuda_works() else "cpu"
+            factory = self._recipe.factory or _extractor
+            self._model = factory(self._recipe.backbones, self._recipe.heads, device, self._threads)
+        except Exception as error:
+            return Problem(f"cannot load the model: {_describe(error)}")
+        return (self._trial() if trial else None) or Loaded(device, self._model.batch)
+
+    def read(self, batch: int, paths: Sequence[str]) -> list[bytes | Problem]:
+        """Each file's hash. Its bytes are held for `decode`."""
+
+        def read_one(path: str) -> tuple[bytes, bytes | Problem]:
+            try:
+                data = locations.read_photo(path)
+            except locations.SourceError as error:
+                return b"", Problem(error.reason)
+            return data, digest(data)
+
+        found = list(self._readers.map(read_one, paths))
+        self._files[batch] = [data for data, _ in found]
+        return [outcome for _, outcome in found]
+
+    def decode(self, batch: int, rows: Sequence[int]) -> list[Problem | None]:
+        """Decode these files of the batch and forget the others. Pictures are held for `extract`."""
+
+        def decode_one(data: bytes) -> Picture | Problem:
+            try:
+                return decode(data, self._model.side)
+            except DecodeError as error:
+                return Problem(str(error))
+            except MemoryError:
+                return Problem("there is not enough memory to decode it")
+
+        files = self._files.pop(batch)
+        found = list(self._decoders.map(decode_one, (files[row] for row in rows)))
+        if pictures := [picture for picture in found if isinstance(picture, Picture)]:
+            self._pictures[batch] = pictures
+        return [outcome if isinstance(outcome, Problem) else None for outcome in found]
+
+    def extract(self, batch: int) -> list[Features | Problem] | Problem:
+        """An outcome for each picture, or one problem if it is the model that does not work."""
+        pictures = self._pictures.pop(batch)
+        with self._model_turn:
+            outcomes = self._features(pictures)
+            if isinstance(outcomes[0], Problem):
+                if problem := self._trial():
+                    return problem
+                outcomes = [self._features([picture])[0] for picture in pictures]
+        return outcomes
+
+    def _trial(self) -> Problem | None:
+        """What goes wrong with a picture that is beyond reproach."""
+        Image.linear_gradient("L").save(file := BytesIO(), "JPEG")
+        [outcome] = self._features([decode(file.getvalue(), self._model.side)])
+        return Problem(f"cannot run the model: {outcome.reason}") if isinstance(outcome, Problem) else None
+
+    def _features(self, pictures: Sequence[Picture]) -> list[Features | Problem]:
+        sizes = [(picture.width, picture.height) for picture in pictures]
+        try:
+            records = self._model.extract([picture.pixels for picture in pictures], sizes)
+        except Exception as error:
+            return [Problem(_describe(error))]
+        return [Features(records[row].tobytes(), picture.captured) for row, picture in enumerate(pictures)]
+
+
+def _extractor(backbones: Backbones, heads: Heads, device: Device, threads: int) -> Model:
+    from deixis.models.backbone.extractor import Extractor
+
+    return Extractor(backbones, heads, device, threads)
+
+
+def _cuda_works() -> bool:
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, DeixisError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,66 @@
+"""What an indexing run did, or would do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from deixis.indexer.sources.plan import Unavailable
+from deixis.indexer.store.reader import Failure
+
+Stages = Callable[[str, int, int | None], object]  # the stage's name, how much is done, and of how much
+
+
+@dataclass
+class Tally:
+    """Kept while the workers run."""
+
+    added: int = 0  # files whose features were computed
+    reused: int = 0  # files with a content that the index had: renamed, copied, touched or come back
+    failed: int = 0
+    vanished: int = 0  # between the scan and their turn
+    failures: list[Failure] = field(default_factory=list)
+    devices: set[str] = field(default_factory=set)
+    dismissed_nodes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def done(self) -> int:
+        return self.added + self.reused + self.failed + self.vanished
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Counts are of files, but for `photos` and `pruned`, where exact copies count once."""
+
+    added: int  # features computed
+    reused: int  # renamed, moved, copied or come back: features that the index had
+    skipped: int  # unchanged since the last run
+    removed: int  # no longer in the results
+    failed: int  # in this run
+    failed_before: int  # unchanged since they failed, and not tried again
+    vanished: int  # went between the scan and their turn
+    kept: int  # out of reach, and still searchable
+    pruned: int  # photos whose features were dropped
+    photos: int  # searchable now, in the whole index
+    seconds: float
+    rate: float  # files added a second, start-up included
+    devices: list[str]  # that the models ran on
+    failures: list[Failure]  # the first thousand of this run
+    unsupported: dict[str, int]  # files left out, by extension
+    unavailable: list[Unavailable]
+    dismissed_nodes: dict[str, str]  # name: why
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """No file is opened for it, so renamed and copied ones count as new: time and disk are upper bounds."""
+
+    to_read: int
+    skipped: int
+    removed: int
+    failed_before: int
+    kept: int
+    pruned: int
+    seconds: float
+    rate_measured: bool  # whether the time comes from an earlier run on this index, or from a rule of thumb
+    disk_bytes: int
+    unsupported: dict[str, int]
+    unavailable: list[Unavailable]

@@ -1,0 +1,144 @@
+"""Spreading a query list over Ray actors. A lost actor's queries go to another, and the order is kept."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+
+from deixis.errors import DeixisError
+from deixis.indexer.sources.locations import absolute
+from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.reader import Store
+from deixis.query.engine import Engine
+from deixis.query.graph import Query
+from deixis.query.hit import Hit
+from deixis.query.lists.query_list import Entry
+from deixis.workers.runtime.cluster import connect
+from deixis.workers.runtime.supervisor import Call, Crew, Task, Worker, WorkerLost
+
+Answers: TypeAlias = Generator[tuple[Entry, list[Hit]], None, None]
+
+_CHUNK_QUERIES, _CHUNK_HITS = 64, 20_000  # the most in one call
+_AHEAD = 4  # chunks for each actor that may be read before the oldest is written
+_OPEN_SECONDS = 1_800  # a node may have to download and export the text towers
+_CHUNK_SECONDS = 600
+_WAIT_SECONDS = 120  # for a cluster to offer any actor
+
+
+@dataclass(frozen=True)
+class Request:
+    """What all the queries of a list share."""
+
+    indexes: tuple[Path, ...]
+    k: int
+    min_score: float | None
+    filters: Filters | None
+
+    def search(self, engine: Engine, queries: Iterable[Query]) -> Iterator[list[Hit]]:
+        return engine.search_many(queries, self.k, self.min_score, self.filters)
+
+
+class Searcher:
+    """The actor. `ends` are the driver's `Store.end` of each index, which a current copy has reached."""
+
+    def __init__(self, recipe: tuple[Request, list[int]], gpu: bool, threads: int) -> None:
+        (self._request, self._ends), self._threads = recipe, threads
+
+    def arrive(self) -> None:
+        """Answers once Ray has placed the actor."""
+
+    def open(self) -> DeixisError | str | None:
+        """Why this node cannot search, or else the engine's notice."""
+        try:
+            for folder, end in zip(self._request.indexes, self._ends, strict=True):
+                if Store.open(folder).end() < end:
+                    return DeixisError(f"its copy of {folder} is out of date")
+            self._engine = Engine(self._request.indexes, self._threads)
+        except DeixisError as error:
+            return error
+        return self._engine.notice
+
+    def search(self, queries: list[Query]) -> list[list[Hit]]:
+        return list(self._request.search(self._engine, queries))
+
+
+@dataclass
+class _Chunk:
+    entries: list[Entry]
+    found: list[list[Hit]] | None = None  # for the entries that have a query
+    taken: bool = False
+
+
+def answer_on_cluster(
+    entries: Iterator[Entry],
+    request: Request,
+    address: str,
+    most: int | None,
+    notify: Callable[[str], object],
+) -> Answers:
+    ends = [Store.open(folder).end() for folder in request.indexes]
+    if request.filters and request.filters.folder:  # an actor's current folder is not the user's
+        request = replace(request, filters=replace(request.filters, folder=absolute(request.filters.folder)))
+    size = max(1, min(_CHUNK_QUERIES, _CHUNK_HITS // request.k))
+    chunks = map(_Chunk, iter(lambda: list(islice(entries, size)), []))
+    with connect(address):
+        from deixis.workers.runtime.actor_pool import ActorPool
+
+        pool = ActorPool(Searcher, (request, ends), gpus=False)
+        with closing(Crew(pool, most or sys.maxsize, _WAIT_SECONDS, notify)) as crew:
+            for chunk in _Relay(crew, notify).run(chunks):
+                found = iter(chunk.found or ())
+                yield from ((entry, next(found) if entry.query else []) for entry in chunk.entries)
+
+
+class _Relay:
+    def __init__(self, crew: Crew, notify: Callable[[str], object]) -> None:
+        self._crew, self._notify = crew, notify
+        self._opened: set[Worker] = set()
+        self._notices: set[str] = set()
+
+    def run(self, chunks: Iterator[_Chunk]) -> Iterator[_Chunk]:
+        """The chunks in their order, each once it is answered."""
+        window: deque[_Chunk] = deque()
+        while True:
+            ready = self._crew.ready()
+            window.extend(islice(chunks, max(0, _AHEAD * max(1, len(ready)) - len(window))))
+            if not window:
+                return
+            for worker in (worker for worker in ready if not worker.tasks):
+                if worker not in self._opened:
+                    self._crew.start(worker, self._open(worker))
+                elif chunk := next((chunk for chunk in window if not chunk.taken), None):
+                    self._crew.start(worker, self._search(worker, chunk))
+            self._crew.step()
+            while window and window[0].found is not None:
+                yield window.popleft()
+
+    def _open(self, worker: Worker) -> Task:
+        try:
+            reply = yield Call("open", (), _OPEN_SECONDS)
+        except WorkerLost as loss:
+            self._crew.fault(worker.slot.node, f"cannot open the index: {loss}")
+            return
+        if isinstance(reply, DeixisError):
+            self._crew.dismiss(worker.slot.node, f"cannot search: {reply}")
+            return
+        self._opened.add(worker)
+        if reply and reply not in self._notices:
+            self._notices.add(reply)
+            self._notify(reply)
+
+    def _search(self, worker: Worker, chunk: _Chunk) -> Task:
+        chunk.taken = True
+        try:
+            queries = [entry.query for entry in chunk.entries if entry.query]
+            chunk.found = yield Call("search", (queries,), _CHUNK_SECONDS)
+        except WorkerLost as loss:
+            chunk.taken = False
+            self._crew.fault(worker.slot.node, f"keeps failing: {loss}")
+        else:
+            self._crew.clear(worker.slot.node)
