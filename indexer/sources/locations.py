@@ -42,6 +42,11 @@ def absolute(path: str) -> str:
     return storage(path).absolute(path)
 
 
+def stored_path(path: Location) -> bytes:
+    """Return a file's or folder's path as the store spells it."""
+    return os.fsencode(absolute(os.fspath(path))).rstrip(b"/")
+
+
 def join(root: str, relative: bytes) -> str:
     return f"{root.rstrip('/')}/{os.fsdecode(relative)}"
 

@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources import locations
+from deixis.indexer.sources.locations import stored_path
+from deixis.indexer.sources.root import Root
 from deixis.indexer.sources.scan import Scan
 from deixis.indexer.sources.spool import Spool
 from deixis.indexer.store.layout import FAILED, FILE, file_name, folder_key, within
-from deixis.indexer.store.reader import Root, Store, stored_path
+from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 
 _EMPTY = "it holds no photos now"

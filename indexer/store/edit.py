@@ -9,8 +9,9 @@ from datetime import date
 
 import numpy as np
 
+from deixis.indexer.sources.locations import stored_path
+from deixis.indexer.sources.root import Root
 from deixis.indexer.store.layout import CHUNK, FAILED, FILE, ID, KEY_PREFIX, PHOTO, PLACE, folder_key, shorten
-from deixis.indexer.store.reader import Root, stored_path
 from deixis.indexer.store.transaction import Transaction
 from deixis.models.record import RECORD
 

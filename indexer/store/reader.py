@@ -1,11 +1,9 @@
 """Reading an index. Every method sees one snapshot, and none waits for a writer."""
 
-import json
 import os
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 from pathlib import Path
@@ -16,9 +14,11 @@ from numpy.typing import NDArray
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources import locations
+from deixis.indexer.sources.locations import stored_path
+from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.store.database import Database
 from deixis.indexer.store.filters import Filters
-from deixis.indexer.store.layout import FAILED, FILE, FORMAT, ID, PHOTO, PLACE, STORE_FILE, within
+from deixis.indexer.store.layout import FAILED, FILE, FORMAT, ID, PHOTO, PLACE, STORE_FILE
 from deixis.indexer.store.transaction import Transaction
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.record import RECORD, Records
@@ -41,35 +41,6 @@ class Photo:
 class Failure:
     path: str
     reason: str
-
-
-@dataclass(frozen=True)
-class Root:
-    """A folder that was given as a source, and what its last scan found."""
-
-    path: str
-    scanned: str = ""  # ISO time
-    unavailable: str | None = None  # why it could not be scanned
-    unsupported: dict[str, int] = field(default_factory=dict)  # files left out, by extension
-
-
-def read_roots(tables: Transaction) -> list[Root]:
-    return [Root(**json.loads(root)) for _, root in tables.items("roots")]
-
-
-def unsupported_under(roots: Iterable[Root]) -> dict[str, int]:
-    """Files left out, by extension, commonest first. A root inside another has been counted with it."""
-    scanned = {stored_path(root.path): root for root in roots if root.scanned}
-    total: Counter[str] = Counter()
-    for path, root in scanned.items():
-        if not any(within(path, other) for other in scanned if other != path):
-            total.update(root.unsupported)
-    return dict(total.most_common())
-
-
-def stored_path(path: str | os.PathLike[str]) -> bytes:
-    """A file or folder, as the store spells it."""
-    return os.fsencode(locations.absolute(os.fspath(path))).rstrip(b"/")
 
 
 class Store:

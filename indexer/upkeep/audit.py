@@ -9,8 +9,9 @@ from itertools import groupby, islice
 
 import numpy as np
 
+from deixis.indexer.sources.root import read_roots
 from deixis.indexer.store.layout import CHUNK, FAILED, FILE, ID, PHOTO, PLACE, Table, folder_key
-from deixis.indexer.store.reader import Store, read_roots
+from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 
 _MOST = 20  # disagreements worth listing

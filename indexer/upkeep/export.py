@@ -12,9 +12,10 @@ from pyarrow.parquet import ParquetWriter
 
 from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources import locations
+from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import within
-from deixis.indexer.store.reader import Photo, Store, stored_path
+from deixis.indexer.store.reader import Photo, Store
 from deixis.models.record import REGION_DIMS, SCENE_DIMS, Records
 from deixis.models.regions import Regions
 

@@ -4,7 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from deixis.indexer.store.reader import Failure, Root, Store, unsupported_under
+from deixis.indexer.sources.root import Root, unsupported_under
+from deixis.indexer.store.reader import Failure, Store
 from deixis.indexer.upkeep.prune import count_prunable
 
 

@@ -8,10 +8,12 @@ from itertools import islice
 from deixis.errors import DeixisError
 from deixis.indexer.ann import segments
 from deixis.indexer.sources import locations
+from deixis.indexer.sources.locations import stored_path
+from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.sources.spool import Spool
 from deixis.indexer.store.edit import Edit
 from deixis.indexer.store.layout import FILE, folder_key, within
-from deixis.indexer.store.reader import Root, Store, read_roots, stored_path
+from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.prune import prune_features

@@ -7,9 +7,10 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import within
-from deixis.indexer.store.reader import Photo, Store, stored_path
+from deixis.indexer.store.reader import Photo, Store
 from deixis.models.odds import sigmoid
 from deixis.models.record import RECORD, Floats
 from deixis.models.regions import Regions

@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterable
 
 from deixis.indexer.sources.plan import Pending
+from deixis.indexer.sources.root import Root
 from deixis.indexer.store.edit import Edit, Entry
-from deixis.indexer.store.reader import Failure, Root
+from deixis.indexer.store.reader import Failure
 from deixis.indexer.store.writer import BATCH, Writer
 from deixis.workers.indexing.photo_worker import Features
 from deixis.workers.indexing.summary import Tally

@@ -12,9 +12,10 @@ from deixis.errors import UsageError
 from deixis.indexer.ann import segments
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.sources.plan import make_plan, require_reachable
+from deixis.indexer.sources.root import unsupported_under
 from deixis.indexer.sources.scan import Scan
 from deixis.indexer.store.edit import Edit
-from deixis.indexer.store.reader import Store, unsupported_under
+from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer, exists, require_unused
 from deixis.indexer.upkeep.prune import count_prunable, prune_features
 from deixis.indexer.upkeep.refresh_categories import refresh_categories
