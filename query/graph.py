@@ -16,6 +16,8 @@ Extreme: TypeAlias = Literal[
     "leftmost", "rightmost", "highest", "lowest", "nearest", "farthest",
 ]  # fmt: skip
 
+Shape: TypeAlias = Literal["vertical", "horizontal", "square", "panorama"]
+
 
 @dataclass(frozen=True)
 class Count:
@@ -64,3 +66,8 @@ class Query:
     phrases: tuple[Phrase, ...] = ()
     relations: tuple[Relation, ...] = ()
     example: tuple[float, ...] | None = field(default=None, repr=False)  # a photo's vector, in place of scene
+    empty: Position | Literal["anywhere"] | None = None  # where the photo should have empty space
+    shape: Shape | None = None  # of the photo's frame
+    close_up: bool = False  # the subject should fill the frame
+    corrections: tuple[tuple[str, str], ...] = ()  # each misspelt word, and the word that is searched
+    ignored: tuple[str, ...] = ()  # words of purpose, such as "for the cover", which are not searched
