@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
@@ -34,6 +34,19 @@ class Heads:
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
 
     @classmethod
+    def choose(
+        cls, choice: "HeadsChoice", index: str | os.PathLike[str] | None, backbones: Backbones
+    ) -> "Heads":
+        """The heads that a caller asked for. With no choice, those of the index, or else the default ones."""
+        if choice is None:
+            return cls.default(backbones) if index is None else cls.for_index(index, backbones)
+        if not isinstance(choice, Heads):
+            return cls(backbones.key) if choice == "none" else cls.load(Path(choice), backbones)
+        if choice.backbones != backbones.key:
+            raise DeixisError(f"these heads were trained on other models than the index's, {backbones}")
+        return choice
+
+    @classmethod
     def for_index(cls, folder: str | os.PathLike[str], backbones: Backbones) -> "Heads":
         """The index's own heads if it has trained any, and else the default ones. `none` overrides both."""
         own, wanted = cls.path_in(folder), os.environ.get("DEIXIS_HEADS") != "none"
@@ -42,8 +55,7 @@ class Heads:
     @classmethod
     def default(cls, backbones: Backbones) -> "Heads":
         """The shipped heads, unless DEIXIS_HEADS names another file, or is `none`."""
-        choice = os.environ.get("DEIXIS_HEADS") or SHIPPED
-        return cls(backbones.key) if choice == "none" else cls.load(Path(choice), backbones)
+        return cls.choose(os.environ.get("DEIXIS_HEADS") or SHIPPED, None, backbones)
 
     @classmethod
     def load(cls, path: Path, backbones: Backbones) -> "Heads":
@@ -115,6 +127,10 @@ class Heads:
             regions = Regions(records[start : start + _CHUNK])
             [logits] = self.network("pin/classifier")(regions.vectors, regions.boxes)
             regions.records["categories"] = pack_categories(logits)
+
+
+HeadsChoice: TypeAlias = Heads | str | os.PathLike[str] | None
+"""Loaded heads, the path of a file of them, "none" for no trained model, or None for the usual ones."""
 
 
 def _model(name: str) -> str:

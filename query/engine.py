@@ -2,8 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
 
 from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources.locations import Location
@@ -11,11 +12,11 @@ from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.backbone.text_encoder import TextEncoder
-from deixis.models.heads import Heads
+from deixis.models.heads import Heads, HeadsChoice
 from deixis.models.regions import Regions
 from deixis.query.graph import Box, Query
 from deixis.query.grounding import single_photo
-from deixis.query.hit import Grounding, Hit
+from deixis.query.hit import Answer, Grounding, Hit
 from deixis.query.language import examples
 from deixis.query.language.limits import check_k, check_phrases
 from deixis.query.parse import parse
@@ -25,16 +26,20 @@ from deixis.query.retrieval.photo_features import Features, PhotoRef
 from deixis.query.retrieval.retriever import Retriever
 
 _SPARE = 2  # photos, in case some are removed during the search
+_CLOSEST = 3  # photos that are offered when none passes the cut-off
 
 
 class Engine:
     """Safe to share between threads. It sees photos and heads that are added while it is open.
 
     Several indexes must have the same backbones, and are ranked with the first one's heads. With no index
-    it has the default models, and can still ground and describe.
+    it has the default models, and can still ground and describe. `heads` is a file of heads, "none" or
+    loaded `Heads`, to use in place of the index's own and whatever DEIXIS_HEADS says.
     """
 
-    def __init__(self, indexes: Location | Sequence[Location], threads: int | None = None) -> None:
+    def __init__(
+        self, indexes: Location | Sequence[Location], threads: int | None = None, *, heads: HeadsChoice = None
+    ) -> None:
         folders = [indexes] if isinstance(indexes, str | os.PathLike) else indexes
         distinct = dict.fromkeys(os.path.realpath(folder) for folder in folders)
         self.stores = [Store.open(folder) for folder in distinct]
@@ -49,15 +54,34 @@ class Engine:
         self._retrievers = [Retriever(store, threads) for store in self.stores]
         self._features = Features(self.stores, self._backbones, threads)
         self._text = TextEncoder(self._backbones, threads)
+        self._heads = None if heads is None else Heads.choose(heads, None, self._backbones)
         self._loaded: tuple[int | None, Ranker] | None = None
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release the threads, the models and the index files. The engine cannot be used afterwards."""
+        if self._closed:
+            return
+        self._closed = True
+        for retriever in self._retrievers:
+            retriever.close()
+        self.stores, self._retrievers, self._loaded, self._heads = [], [], None, None
+        del self._features, self._text
 
     @property
     def ranker(self) -> Ranker:
-        folder = self.stores[0].folder if self.stores else None
+        if self._closed:
+            raise UsageError("the engine is closed")
+        folder = self.stores[0].folder if self.stores and self._heads is None else None
         stamp = own.stat().st_mtime_ns if folder and (own := Heads.path_in(folder)).exists() else None
         if self._loaded is None or self._loaded[0] != stamp:
-            heads = Heads.for_index(folder, self._backbones) if folder else Heads.default(self._backbones)
-            self._loaded = stamp, Ranker(heads, self._text)
+            self._loaded = stamp, Ranker(Heads.choose(self._heads, folder, self._backbones), self._text)
         return self._loaded[1]
 
     @property
@@ -82,20 +106,43 @@ class Engine:
 
         `explain` binds the query's fragments even where their score has no weight.
         """
+        query, min_score = self._checked(query, k, min_score)
+        return self._best(query, k, min_score, filters, explain)
+
+    def answer(
+        self,
+        query: str | Query,
+        k: int = 10,
+        min_score: float | None = None,
+        filters: Filters | None = None,
+        explain: bool = False,
+    ) -> Answer:
+        """The hits of `search`, with whether `k` cut them short, or the closest photos if there is no hit."""
+        query, min_score = self._checked(query, k, min_score)
+        best = self._best(query, k + 1, 0, filters, explain)
+        hits = [hit for hit in best if hit.score >= min_score]
+        return Answer(hits[:k], more=len(hits) > k, closest=[] if hits else best[: min(k, _CLOSEST)])
+
+    def _checked(self, query: str | Query, k: int, min_score: float | None) -> tuple[Query, float]:
+        """The parsed query and its cut-off. A request that is past a limit is refused."""
         check_k(k)
         if not self.stores:
-            raise UsageError("a search needs an index")
+            raise UsageError("the engine is closed" if self._closed else "a search needs an index")
         query = parse(query) if isinstance(query, str) else query
         check_phrases(len(query.phrases))
-        ranker, size = self.ranker, k + _SPARE
-        encoded = ranker.encode(query)
-        found = [retriever.shortlist(encoded, ranker, size, filters) for retriever in self._retrievers]
-        shortlist = Shortlist(self.stores, found, size, filters)
         if min_score is None:
             # What is like a picture is a matter of degree, so a sketch or an example has no cut-off.
             pictured = query.example or any(phrase.box or phrase.example for phrase in query.phrases)
-            min_score = 0 if pictured else ranker.fusion.cutoff
-        return shortlist.hits(ranker, encoded, k, min_score, explain)
+            min_score = 0 if pictured else self.ranker.fusion.cutoff
+        return query, min_score
+
+    def _best(
+        self, query: Query, k: int, min_score: float, filters: Filters | None, explain: bool
+    ) -> list[Hit]:
+        ranker, size = self.ranker, k + _SPARE
+        encoded = ranker.encode(query)
+        found = [retriever.shortlist(encoded, ranker, size, filters) for retriever in self._retrievers]
+        return Shortlist(self.stores, found, size, filters).hits(ranker, encoded, k, min_score, explain)
 
     def search_many(
         self,
@@ -103,7 +150,7 @@ class Engine:
         k: int = 10,
         min_score: float | None = None,
         filters: Filters | None = None,
-    ) -> Iterator[list[Hit]]:
+    ) -> Generator[list[Hit], None, None]:
         """Each query's hits, in order. Only a few queries are read ahead."""
         threads = self._threads or os.cpu_count() or 1
         ahead: deque[Future[list[Hit]]] = deque()
@@ -133,6 +180,7 @@ class Engine:
         return single_photo.describe(self.ranker, self._regions(photo), queries)
 
     def _regions(self, photo: PhotoRef) -> Regions:
+        heads = self.ranker.heads
         records = self._features.of(photo)
-        self.ranker.heads.categorise(records)
+        heads.categorise(records)
         return Regions(records)

@@ -53,6 +53,15 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """A search's hits, and what a person should be told about the photos that are not among them."""
+
+    hits: list[Hit]
+    more: bool  # whether photos after the k-th pass the cut-off too
+    closest: list[Hit]  # the best few photos, if none passes the cut-off
+
+
+@dataclass(frozen=True)
 class Grounding:
     """Where a sentence's phrases are in one photo: a match for each phrase, or None if it names nothing."""
 

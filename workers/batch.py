@@ -9,6 +9,7 @@ from pathlib import Path
 from deixis.errors import UsageError
 from deixis.indexer.sources.locations import Location, absolute
 from deixis.indexer.store.filters import Filters
+from deixis.models.heads import HeadsChoice
 from deixis.query.engine import Engine
 from deixis.query.language.limits import check_k
 from deixis.query.lists.query_list import Entry, Outcome, read_queries, summary_path, write_answers
@@ -23,6 +24,7 @@ def batch(
     k: int = 10,
     min_score: float | None = None,
     filters: Filters | None = None,
+    heads: HeadsChoice = None,
     address: str | None = None,
     workers: int | None = None,
     progress: Callable[[int], object] = lambda done: None,
@@ -33,13 +35,14 @@ def batch(
     `out` gets a row for each hit, and OUT.summary.EXT a row for each query. They appear only once the list
     is done. A bad line is counted, is told to `notify`, and stops nothing. With `address`, Ray actors search,
     on the nodes that hold the indexes at the same paths. `workers` caps those actors, or else the threads.
+    `heads` is as for `Engine`. The heads are chosen here, and sent to every node.
     """
     check_k(k)
     queries, out = os.fspath(queries), os.fspath(out)
     if any(_same_file(queries, written) for written in (out, summary_path(out))):
         raise UsageError(f"the answers would overwrite the list {queries}; give the output another name")
     folders = [indexes] if isinstance(indexes, str | os.PathLike) else indexes
-    request = Request(tuple(Path(folder).absolute() for folder in folders), k, min_score, filters)
+    request = Request(tuple(Path(folder).absolute() for folder in folders), k, min_score, filters, heads)
     with write_answers(out) as (record, outcome), closing(_started(read_queries(queries))) as entries:
         if address:
             answers = answer_on_cluster(entries, request, address, workers, notify)
@@ -66,10 +69,10 @@ def _started(entries: Iterator[Entry]) -> Generator[Entry, None, None]:
 def _answer_here(
     entries: Iterator[Entry], request: Request, threads: int | None, notify: Callable[[str], object]
 ) -> Answers:
-    engine = Engine(request.indexes, threads)
-    if engine.notice:
-        notify(engine.notice)
-    ahead, behind = tee(entries)
-    found = request.search(engine, (entry.query for entry in ahead if entry.query))
-    for entry in behind:
-        yield entry, next(found) if entry.query else []
+    with Engine(request.indexes, threads, heads=request.heads) as engine:
+        if engine.notice:
+            notify(engine.notice)
+        ahead, behind = tee(entries)
+        with closing(request.search(engine, (entry.query for entry in ahead if entry.query))) as found:
+            for entry in behind:
+                yield entry, next(found) if entry.query else []

@@ -13,6 +13,7 @@ from deixis.errors import DeixisError
 from deixis.indexer.sources.locations import absolute
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
+from deixis.models.heads import HeadsChoice
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
@@ -37,8 +38,9 @@ class Request:
     k: int
     min_score: float | None
     filters: Filters | None
+    heads: HeadsChoice
 
-    def search(self, engine: Engine, queries: Iterable[Query]) -> Iterator[list[Hit]]:
+    def search(self, engine: Engine, queries: Iterable[Query]) -> Generator[list[Hit], None, None]:
         return engine.search_many(queries, self.k, self.min_score, self.filters)
 
 
@@ -57,7 +59,7 @@ class Searcher:
             for folder, end in zip(self._request.indexes, self._ends, strict=True):
                 if Store.open(folder).end() < end:
                     return DeixisError(f"its copy of {folder} is out of date")
-            self._engine = Engine(self._request.indexes, self._threads)
+            self._engine = Engine(self._request.indexes, self._threads, heads=self._request.heads)
         except DeixisError as error:
             return error
         return self._engine.notice
@@ -80,7 +82,10 @@ def answer_on_cluster(
     most: int | None,
     notify: Callable[[str], object],
 ) -> Answers:
-    ends = [Store.open(folder).end() for folder in request.indexes]
+    # A node's DEIXIS_HEADS, and the heads in its copy of the index, must not decide, so it is sent ours.
+    with Engine(request.indexes, heads=request.heads) as engine:
+        request = replace(request, heads=engine.ranker.heads)
+        ends = [Store.open(folder).end() for folder in request.indexes]
     if request.filters and request.filters.folder:  # an actor's current folder is not the user's
         request = replace(request, filters=replace(request.filters, folder=absolute(request.filters.folder)))
     size = max(1, min(_CHUNK_QUERIES, _CHUNK_HITS // request.k))

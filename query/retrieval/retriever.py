@@ -41,6 +41,10 @@ class Retriever:
         self._lock = threading.Lock()
         self._edition: Edition | None = None
 
+    def close(self) -> None:
+        """Stop the threads, once the searches that are running have finished with them."""
+        self._pool.shutdown()
+
     def shortlist(
         self, encoded: Encoded, ranker: Ranker, size: int, filters: Filters | None
     ) -> tuple[Numbers, Floats]:

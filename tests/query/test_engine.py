@@ -2,15 +2,18 @@
 
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import deixis
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.models.boxes import iou
+from deixis.models.heads import SHIPPED
 
 HELMET, FLAG = (278, 345, 505, 505), (5, 5, 100, 505)  # in astronaut.png
 
@@ -118,6 +121,24 @@ def test_without_heads_a_search_still_tells_left_from_right(photo_index, monkeyp
     bare = deixis.Engine(photo_index)
     assert "not calibrated" in bare.notice
     assert names(bare.search("a man right of a tripod", min_score=0))[0] == "camera_mirrored.png"
+
+
+def test_heads_that_are_passed_win_over_the_environment(engine, photo_index, monkeypatch):
+    assert "not calibrated" in deixis.Engine(photo_index, heads="none").notice
+    loaded = engine.ranker.heads
+    monkeypatch.setenv("DEIXIS_HEADS", "none")
+    for heads in (SHIPPED, loaded):
+        assert deixis.Engine(photo_index, heads=heads).search("a cat") == engine.search("a cat")
+
+
+def test_a_closed_engine_holds_no_file_or_thread(index_copy):
+    threads = set(threading.enumerate())
+    with deixis.Engine(index_copy) as engine:
+        assert engine.search("a cat")
+    assert not [file for file in psutil.Process().open_files() if str(index_copy) in file.path]
+    assert set(threading.enumerate()) <= threads
+    with pytest.raises(deixis.UsageError, match="closed"):
+        engine.search("a cat")
 
 
 def test_a_search_imports_no_training_or_cluster_library(photo_index):

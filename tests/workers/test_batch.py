@@ -104,6 +104,16 @@ def test_a_cluster_that_loses_a_node_gives_the_same_answers(ray_cluster, photo_i
     assert any("has joined" in message for message in messages)
 
 
+def test_every_node_uses_the_heads_that_the_driver_chose(
+    ray_cluster, queries, photo_index, tmp_path, monkeypatch
+):
+    ray_cluster.add_node()
+    monkeypatch.setenv("DEIXIS_HEADS", "none")  # after the node has started, so it does not inherit this
+    messages = []
+    batch(queries, tmp_path / "hits.jsonl", photo_index, address=ray_cluster.address, notify=messages.append)
+    assert any("No trained heads" in message for message in messages)
+
+
 def test_a_node_without_the_index_is_named(ray_cluster, queries, index_copy, tmp_path):
     def hide_index(message):
         shutil.rmtree(index_copy, ignore_errors=True)
