@@ -12,6 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from deixis.drafts import replacing
 from deixis.errors import DeixisError
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.record import Records
@@ -74,14 +75,10 @@ class Heads:
 
     def save(self, path: Path) -> None:
         """The file is replaced in one step, so whatever happens it holds the old heads or the new."""
-        draft = path.with_name(f".{path.name}.draft")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
+            with replacing(path) as file:
                 np.savez(file, allow_pickle=False, backbones=self.backbones, **self.arrays)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
         except OSError as error:
             raise DeixisError(f"cannot write the heads to {path}: {error.strerror}") from error
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources.locations import Location
+from deixis.indexer.sources.outputs import arrays_kind, check_output
 from deixis.indexer.store.reader import Store
 from deixis.indexer.upkeep.refresh_categories import refresh
 from deixis.models.backbone.checkpoints import Backbones
@@ -28,6 +29,7 @@ from deixis.training.pooling.templates import train_templates
 
 MODELS = ("templates", "pin", "wpin", "irn", "prn", "fragments", "compatibility", "fusion")
 
+_HEADS_FILE = arrays_kind("a file of heads", "backbones")
 _BUILT_ON = {"irn": "pin", "prn": "irn"}
 _OUTDATES = {"pin": ("irn", "prn"), "wpin": ("irn", "prn"), "irn": ("prn",)}
 
@@ -53,14 +55,14 @@ def train(
         raise UsageError(f"there is no model {model!r}; choose from {', '.join(MODELS)} and all")
     if index is None and out is None:
         raise UsageError("name an index to train for, or a file to write")
-    if out is not None and not os.access(Path(out).absolute().parent, os.W_OK):
-        raise DeixisError(f"cannot write {out}: its folder is missing or read-only")
+    sources = [data] if isinstance(data, str | os.PathLike) else data
+    if out is not None:
+        check_output(Path(out), _HEADS_FILE, {"labels": [*sources, queries]})
     store = None if index is None else Store.open(index)
     backbones = store.backbones if store else Backbones()
     heads = Heads.for_index(store.folder, backbones) if store else Heads.default(backbones)
     if (base := _BUILT_ON.get(model)) and base not in heads:
         raise DeixisError(f"{model} is built on {base}, which these heads lack. Train {base} first.")
-    sources = [data] if isinstance(data, str | os.PathLike) else data
     labelled = read_labels([Path(source) for source in sources], Path(photos) if photos else None, notify)
     run = _Run(
         labelled, read_judged(queries) if queries else [], backbones, store, Trainer(seed, progress, notify)

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources.locations import writing
+from deixis.indexer.sources.outputs import arrays_kind, check_output
 from deixis.models.pooling.relations import PREPOSITIONS, SPATIAL
 from deixis.query.language.tagger import (
     BEGIN,
@@ -68,6 +69,7 @@ def train_tagger(
 
     `out` is replaced only once training has ended.
     """
+    check_output(out, arrays_kind("a parser's weights", "habits"), {"sentences": sentence_files})
     captions = [sentence for path in sentence_files for sentence in _read(path) if sentence.words()]
     if not any(is_phrase for caption in captions for _, is_phrase in caption.runs):
         raise DeixisError("the training files hold no sentence with a phrase")

@@ -1,13 +1,12 @@
 """The list of an index's FAISS files. Replacing it is the one step that publishes them."""
 
 import json
-import os
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
+from deixis.drafts import replacing, sync_folder
 from deixis.indexer.store.reader import Store
 
 FOLDER = "faiss"
@@ -85,14 +84,10 @@ class Manifest:
         folder = store.folder / FOLDER
         segments = [asdict(segment) for segment in self.segments]
         contents = {"format": _FORMAT, "store": store.id, "pruned": self.pruned, "segments": segments}
-        draft = folder / f"{MANIFEST}.new"
-        with draft.open("w", encoding="ascii") as file:
-            json.dump({"contents": contents, "crc": _crc(contents)}, file, indent=1)
-            file.flush()
-            os.fsync(file)
-        _sync(folder)
-        draft.replace(folder / MANIFEST)
-        _sync(folder)
+        sync_folder(folder)  # the segments' names must be on the disk before the list that has them
+        with replacing(folder / MANIFEST) as file:
+            file.write(json.dumps({"contents": contents, "crc": _crc(contents)}, indent=1).encode())
+        sync_folder(folder)
 
     def sweep(self, store: Store) -> None:
         """Delete the files that it does not list: those it replaced, and what a crash left."""
@@ -109,11 +104,3 @@ def _segment(saved: dict[str, Any]) -> Segment:
 
 def _crc(contents: object) -> int:
     return zlib.crc32(json.dumps(contents).encode())
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

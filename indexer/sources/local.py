@@ -2,14 +2,14 @@
 
 import errno
 import os
-import secrets
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 from typing import BinaryIO
 
+from deixis.drafts import replacing
 from deixis.indexer.sources.listing import Listing
 
 
@@ -34,26 +34,8 @@ def open_file(path: str) -> BinaryIO:
         return open(name, "rb", opener=lambda name, flags: os.open(name, flags, dir_fd=folder))
 
 
-@contextmanager
-def create_file(path: str) -> Iterator[BinaryIO]:
-    """Write beside the file, then sync and rename. A crash leaves the old file, and a hidden one."""
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
-        with Path(path).open("wb") as stream:
-            yield stream
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".deixis-{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("xb") as file:
-            with suppress(OSError):
-                draft.chmod(target.stat().st_mode)
-            yield file
-        # Opened anew, because a text wrapper closes the file that it is given.
-        with draft.open("rb") as written:
-            os.fsync(written)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+def create_file(path: str) -> AbstractContextManager[BinaryIO]:
+    return replacing(Path(path))
 
 
 def walk(root: str, wanted: Callable[[str], bool], skip: Sequence[Path]) -> Iterator[Listing]:

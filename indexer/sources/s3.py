@@ -70,13 +70,12 @@ def open_file(path: str) -> BinaryIO:
 def create_file(path: str) -> Iterator[BinaryIO]:
     """Write to a local file, then upload it. Closing a stream that was cut short would publish a part."""
     stat(_SCHEME + _key(path).partition("/")[0])  # a wrong bucket or key is reported before the work
-    with tempfile.TemporaryDirectory(prefix="deixis-") as folder:
-        draft = Path(folder, "draft")
-        with draft.open("wb") as file:
+    with tempfile.TemporaryFile() as draft:  # it has no name, so a killed process leaves nothing
+        with open(draft.fileno(), "wb", closefd=False) as file:
             yield file
         # In one call, which Ctrl-C cannot interrupt, and mapped, so that memory stays flat.
         with (
-            pa.memory_map(str(draft)) as mapped,
+            pa.memory_map(f"/dev/fd/{draft.fileno()}") as mapped,
             _client().open_output_stream(_key(path), compression=None) as upload,
         ):
             upload.write(mapped.read_buffer())
