@@ -33,7 +33,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     descriptor = _open_draft(draft, 0o600 if replaces else mode)
     try:
         if replaces:
-            _copy_permissions(target, descriptor)
+            copy_permissions(target, descriptor)
         with open(descriptor, "wb", closefd=False) as file:
             yield file
         os.fsync(descriptor)
@@ -87,7 +87,7 @@ def _remove_abandoned_drafts(folder: Path) -> None:
             draft.unlink()
 
 
-def _copy_permissions(source: Path, descriptor: int) -> None:
+def copy_permissions(source: Path, descriptor: int) -> None:
     """Let nobody read the open file who cannot read `source`."""
     old = source.stat()
     mode = S_IMODE(old.st_mode)

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
@@ -88,6 +89,12 @@ def put_photos(folder, count):
     return [put_photo(folder / f"{seed:03}.png", seed) for seed in range(count)]
 
 
+def add_photos(writer, folder, count):
+    """Commit features for files that do not exist."""
+    paths = [f"{folder}/{number}.jpg" for number in range(count)]
+    writer.add(paths, records_for(map(str.encode, paths)))
+
+
 def contents(folder):
     """All that a search could see of an index: the record of each path."""
     store = Store.open(folder)
@@ -110,6 +117,41 @@ def start(*arguments, delay=0.0, **options):
     command = [sys.executable, "-m", "standins", str(delay), *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, start_new_session=True, **pipes | options)
+
+
+_READER = """
+import sys
+from deixis.indexer.store.reader import Store
+store = None
+for _ in sys.stdin:
+    store = store or Store.open(sys.argv[1])
+    print(eval(sys.argv[2]), flush=True)
+"""
+
+
+@contextmanager
+def start_reader(folder, read_only=False, figure="store.count()"):
+    """Keep an index open in another process, and give a function that asks it for a figure.
+
+    With `read_only`, that process may write to nothing in the index, even if the tests run as root.
+    """
+    command = [sys.executable, "-c", _READER, folder, figure]
+    if read_only and os.getuid() == 0:
+        command = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override", *command]
+
+    def ask():
+        modes = {path: path.stat().st_mode for path in (folder, *folder.rglob("*")) if read_only}
+        for path, mode in modes.items():
+            path.chmod(mode & ~0o222)
+        try:
+            print(file=reader.stdin, flush=True)
+            return int(reader.stdout.readline())
+        finally:
+            for path, mode in modes.items():
+                path.chmod(mode)
+
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as reader:
+        yield ask
 
 
 if __name__ == "__main__":

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from deixis.errors import DeixisError
 from deixis.indexer.ann import segments
-from deixis.indexer.store.database import DamagedError
 from deixis.indexer.store.edit import Edit
+from deixis.indexer.store.environment import DamagedError
+from deixis.indexer.store.locks import BusyError
 from deixis.indexer.store.reader import Store
-from deixis.indexer.store.writer import BusyError, Writer
+from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.audit import Audit, audit
 from deixis.workers.runtime.child_pool import Child
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from deixis.drafts import replacing, sync_folder
+from deixis.drafts import copy_permissions, replacing, sync_folder
+from deixis.indexer.store.layout import STORE_FILE
 from deixis.indexer.store.reader import Store
 
 FOLDER = "faiss"
@@ -85,7 +86,8 @@ class Manifest:
         segments = [asdict(segment) for segment in self.segments]
         contents = {"format": _FORMAT, "store": store.id, "pruned": self.pruned, "segments": segments}
         sync_folder(folder)  # the segments' names must be on the disk before the list that has them
-        with replacing(folder / MANIFEST) as file:
+        with replacing(folder / MANIFEST, 0o600) as file:
+            copy_permissions(store.folder / STORE_FILE, file.fileno())
             file.write(json.dumps({"contents": contents, "crc": _crc(contents)}, indent=1).encode())
         sync_folder(folder)
 

@@ -33,6 +33,13 @@ def publish(store: Store, progress: Progress | None = None) -> bool:
     return _update(store, manifest, keep, progress)
 
 
+def drop_pruned(store: Store, progress: Progress | None = None) -> None:
+    """Publish, and build again every segment that still holds the features of a pruned photo."""
+    manifest, faults = Manifest.inspect(store)
+    whole = [one for one in manifest.segments if len(_numbers(store, one.start, one.stop)) == one.photos]
+    _update(store, manifest, [segment for segment in whole if segment not in faults], progress)
+
+
 def rebuild(store: Store, progress: Progress | None = None) -> None:
     """Write all FAISS files anew from the store. Searches use each old one until its successor is ready."""
     _update(store, Manifest.read(store), [], progress)

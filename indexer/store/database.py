@@ -1,196 +1,137 @@
-"""One LMDB file, shared by the threads of a process, with a map that grows and errors that say what to do."""
+"""The store file of an index: opening it, copying it, and replacing it under its readers.
 
-import errno
-import os
+A store file and LMDB's lock file belong together, and two files cannot be renamed in one step. So a draft
+takes the store's place first, and its lock file second. A draft's lock file without its draft therefore
+means that the writer was killed in between, and whoever opens the index next does the second step.
+"""
+
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
-import lmdb
-
+from deixis.drafts import sync_folder
 from deixis.errors import DeixisError
-from deixis.indexer.store.layout import TABLES, Table
+from deixis.indexer.store.environment import Environment, identity
+from deixis.indexer.store.layout import DRAFT_FILE, DRAFT_LOCK, REMNANTS, STORE_FILE, STORE_LOCK, TABLES
+from deixis.indexer.store.locks import between_commits, committing
+from deixis.indexer.store.permissions import create_file
 from deixis.indexer.store.transaction import Transaction
 
 T = TypeVar("T")
 
-# The map is kept only this far ahead of the file, since a huge one fails under `ulimit -v`.
-HEADROOM = 256 << 20
-_READERS = 1024
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+_COPY_BATCH = 8000  # entries a transaction, which bounds a copy's memory
 
-
-class DamagedError(DeixisError):
-    def __init__(self, folder: Path, cause: object) -> None:
-        super().__init__(
-            f"the index in {folder} is damaged: {cause}. "
-            "Copy it again or restore a backup; failing that, delete it and index the photos again."
-        )
+_environments: WeakValueDictionary[tuple[int, int], Environment] = WeakValueDictionary()
+_opening = threading.RLock()
 
 
 class Database:
-    """Get one from `open`: LMDB allows a process one handle on a file. It closes with its last user."""
+    """Transactions on an index's store, from any thread. Each runs on the file that is in place by then."""
 
-    _shared: ClassVar[WeakValueDictionary[tuple[int, int], "Database"]] = WeakValueDictionary()
-    _opening = threading.Lock()
-
-    @classmethod
-    def open(cls, path: Path) -> "Database":
-        found = path.stat()
-        with cls._opening:
-            database = cls._shared.get((found.st_dev, found.st_ino))
-            if database is None:
-                database = cls._shared[found.st_dev, found.st_ino] = cls(path)
-            return database
-
-    def __init__(self, path: Path, create: bool = False) -> None:
-        self.path = path
-        self._turn = threading.Condition()
-        self._users = 0
-        self._growing = False
-        self._tables: dict[Table, Any] = {}
-        if not create and not path.stat().st_size:
-            raise DamagedError(path.parent, f"{path.name} is empty")
-        with self._explained():
-            _reserve_lock_file(path)
-            self._env = lmdb.open(
-                os.fsencode(path),
-                subdir=False,
-                readonly=not create and not os.access(path, os.W_OK),
-                map_size=HEADROOM + (0 if create else path.stat().st_size),
-                max_dbs=len(TABLES),
-                max_readers=_READERS,
-                readahead=False,  # a search reads scattered records
-                lib_version=0,
-            )
-            try:
-                self._refuse_truncated()
-                self._open_tables(create)
-            except BaseException:
-                self.close()
-                raise
-
-    def _refuse_truncated(self) -> None:
-        # Touching a mapped page past the end of the file would kill the process with SIGBUS.
-        needed, size = self._used(), self.path.stat().st_size
-        if size < needed:
-            cause = f"{self.path.name} has {size:,} of its {needed:,} bytes, as after an unfinished copy"
-            raise DamagedError(self.path.parent, cause)
-
-    def _open_tables(self, create: bool) -> None:
-        for table in TABLES:
-            try:
-                self._tables[table] = self._retried(
-                    lambda t=table: self._env.open_db(t.encode(), create=create)
-                )
-            except lmdb.NotFoundError:
-                # Every format has `meta`, and through it a newer one is refused with a better message.
-                if table == "meta":
-                    raise
-
-    def _used(self) -> int:
-        return (self._env.info()["last_pgno"] + 1) * self._env.stat()["psize"]
-
-    def close(self) -> None:
-        self._env.close()
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / STORE_FILE
+        self._environment = _open(folder)
+        self._earlier_commits = 0  # in the files that this one has replaced
 
     def generation(self) -> int:
-        return self._retried(lambda: self._env.info()["last_txnid"])
+        """Return a number that rises with each commit."""
+        with _opening:
+            last_commit = self._current().last_commit()
+            return self._earlier_commits + last_commit
 
     def read(self, job: Callable[[Transaction], T]) -> T:
-        """Run a job on one snapshot. Jobs must not nest, since the map can grow only between them."""
-        return self._transact(job, write=False)
+        """Run a job on one snapshot. Jobs must not nest."""
+        return self._current().read(job)
 
     def write(self, job: Callable[[Transaction], T]) -> T:
-        """Run a job as one durable transaction. It starts again if the map was too small."""
+        """Run a job as one durable transaction, under the write lock. The job may be started again."""
+        return self._current().write(job)
 
-        def cover_last_page() -> None:
-            # LMDB does not write last pages that were freed at once, and the file would pass for truncated.
-            if self.path.stat().st_size < self._used():
-                os.truncate(self.path, self._used())
+    def copy_to(self, draft: Environment, progress: Callable[[int, int], object] | None = None) -> None:
+        """Fill a draft from one snapshot. LMDB's own copy takes whole pages, with remnants in them."""
 
-        with self._explained():
-            # A reader that was killed would keep every old page alive, and bloat the file.
-            self._retried(self._env.reader_check)
-            result = self._transact(job, write=True)
-            self._retried(cover_last_page)
-        return result
+        def copy(tables: Transaction) -> None:
+            done, total = 0, sum(map(tables.count, TABLES))
+            for table in TABLES:
+                items = tables.items(table)
+                while batch := list(islice(items, _COPY_BATCH)):
+                    draft.write(lambda copied, table=table, batch=batch: copied.append(table, batch))
+                    done += len(batch)
+                    if progress:
+                        progress(done, total)
 
-    def copy(self, destination: Path) -> None:
-        """Write a snapshot to a new file."""
-        with self._explained(destination.parent), destination.open("xb") as file:
-            self._retried(lambda: self._env.copyfd(file.fileno(), compact=True))
+        self.read(copy)
+        draft.write(lambda tables: tables.set_meta(REMNANTS, False))
 
-    def _transact(self, job: Callable[[Transaction], T], write: bool) -> T:
-        def attempt() -> T:
-            with self._env.begin(write=write) as transaction:
-                return job(Transaction(transaction, self._tables))
+    def _current(self) -> Environment:
+        # If the index was moved or deleted, the file that is open still answers.
+        with suppress(OSError):
+            if identity(self._path) != self._environment.identity:
+                self._follow_replacement()
+        return self._environment
 
-        with self._explained():
-            return self._retried(attempt)
-
-    def _retried(self, attempt: Callable[[], T]) -> T:
-        while True:
-            with self._turn:
-                self._turn.wait_for(lambda: not self._growing)
-                self._users += 1
-            try:
-                size = self._env.info()["map_size"]
-                try:
-                    return attempt()
-                except (lmdb.MapFullError, lmdb.MapResizedError):
-                    pass
-            finally:
-                with self._turn:
-                    self._users -= 1
-                    self._turn.notify_all()
-            self._grow(max(size, self.path.stat().st_size) * 5 // 4 + HEADROOM)
-
-    def _grow(self, size: int) -> None:
-        """Mapping the file again invalidates open transactions, so wait until there are none."""
-        with self._turn:
-            if self._growing:
+    def _follow_replacement(self) -> None:
+        with _opening:
+            old, new = self._environment, _open(self._path.parent)
+            if new is old:
                 return
-            self._growing = True
-            try:
-                self._turn.wait_for(lambda: not self._users)
-                self._env.set_mapsize(size >> 20 << 20)
-            finally:
-                self._growing = False
-                self._turn.notify_all()
-
-    @contextmanager
-    def _explained(self, folder: Path | None = None) -> Iterator[None]:
-        folder = folder or self.path.parent
-        try:
-            yield
-        except (
-            lmdb.CorruptedError,
-            lmdb.InvalidError,
-            lmdb.NotFoundError,
-            lmdb.PageNotFoundError,
-            lmdb.VersionMismatchError,
-        ) as error:
-            raise DamagedError(folder, error) from error
-        except lmdb.Error as error:
-            # LMDB reports a write that was cut short as an input/output error.
-            if any(os.strerror(code) in str(error) for code in _DISK_FULL):
+            if len({one.read(lambda tables: tables.meta("id")) for one in (old, new)}) > 1:
                 raise DeixisError(
-                    f"cannot write to {folder}: the disk is full, or failing ({error}). "
-                    "What was committed is safe: free some space and run the command again."
-                ) from error
-            raise DeixisError(f"cannot use the index in {folder}: {error}") from error
+                    f"the index in {self._path.parent} has been replaced by another. Run the command again."
+                )
+            self._earlier_commits += old.last_commit()
+            self._environment = new
 
 
-def _reserve_lock_file(path: Path) -> None:
-    """LMDB maps its table of readers from a sparse file, which on a full disk would kill with SIGBUS."""
+@contextmanager
+def drafting(folder: Path) -> Iterator[Environment]:
+    """Give an empty store, which becomes the folder's own if the block ends well. Hold the write lock.
+
+    A kill at any moment leaves the old store or the new one, whole.
+    """
     try:
-        with Path(f"{path}-lock").open("ab") as lock:
-            if hasattr(os, "posix_fallocate"):
-                os.posix_fallocate(lock.fileno(), 0, 64 * (_READERS + 2))
+        discard_draft(folder)
+        with closing(Environment(create_file(folder / DRAFT_FILE, folder), draft=True)) as draft:
+            yield draft
+        with committing(folder):
+            create_file(folder / DRAFT_LOCK, folder)
+            (folder / DRAFT_FILE).replace(folder / STORE_FILE)
+            _finish_replacement(folder)
+        sync_folder(folder)
     except OSError as error:
-        if error.errno in _DISK_FULL:  # anything else, such as a read-only disk, is LMDB's to judge
-            raise lmdb.Error(str(error.strerror)) from error
+        raise DeixisError(f"cannot write to {folder}: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            discard_draft(folder)
+
+
+def discard_draft(folder: Path) -> None:
+    """Delete a draft that never took the store's place. Hold the write lock."""
+    if (folder / DRAFT_FILE).exists():
+        (folder / DRAFT_LOCK).unlink(missing_ok=True)  # first, since alone it would be put in place
+        (folder / DRAFT_FILE).unlink()
+
+
+def _open(folder: Path) -> Environment:
+    """Return this process's one environment for the folder's store. It closes with its last user."""
+    path = folder / STORE_FILE
+    with _opening:
+        if environment := _environments.get(identity(path)):
+            return environment
+        with between_commits(folder):
+            environment = Environment(path, use_lock_file=_finish_replacement(folder))
+        _environments[environment.identity] = environment
+        return environment
+
+
+def _finish_replacement(folder: Path) -> bool:
+    """Put a new store's lock file in place if need be, and return whether the store has its own by now."""
+    if not (folder / DRAFT_LOCK).exists() or (folder / DRAFT_FILE).exists():
+        return True
+    with suppress(OSError):  # another process was quicker, or this one may only read
+        (folder / DRAFT_LOCK).replace(folder / STORE_LOCK)
+    return not (folder / DRAFT_LOCK).exists()

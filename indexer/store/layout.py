@@ -15,8 +15,11 @@ import numpy as np
 FORMAT = 1
 
 STORE_FILE = "store.lmdb"
+STORE_LOCK = f"{STORE_FILE}-lock"  # LMDB's own table of readers
 DRAFT_FILE = "store.lmdb.new"  # renamed once it is whole
-WRITER_LOCK = "writer.lock"
+DRAFT_LOCK = f"{DRAFT_FILE}-lock"  # follows the draft into place
+WRITER_LOCK = "writer.lock"  # held for a whole command
+COMMIT_LOCK = "commit.lock"  # held for one commit
 
 Table = Literal[
     "meta",  # name -> JSON: format, record, backbones, heads, id, and the counters
@@ -32,6 +35,10 @@ Table = Literal[
     "places",  # number // CHUNK -> PLACE rows, one for each of those files
 ]
 TABLES: tuple[Table, ...] = get_args(Table)
+
+# In `meta`: false only while nothing has been deleted from this file. LMDB leaves what is deleted in free
+# pages, in the unused parts of others, and in the keys of its branch pages.
+REMNANTS = "remnants"
 
 ID = struct.Struct(">I")
 FILE = struct.Struct("<QQI")  # size, the source's change stamp, number

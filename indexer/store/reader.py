@@ -18,7 +18,8 @@ from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.store.database import Database
 from deixis.indexer.store.filters import Filters
-from deixis.indexer.store.layout import FAILED, FILE, FORMAT, ID, PHOTO, PLACE, STORE_FILE
+from deixis.indexer.store.layout import FAILED, FILE, FORMAT, ID, PHOTO, PLACE
+from deixis.indexer.store.spelling import spellings
 from deixis.indexer.store.transaction import Transaction
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.record import RECORD, Records
@@ -50,7 +51,7 @@ class Store:
     def open(cls, folder: str | os.PathLike[str]) -> "Store":
         folder = Path(folder).absolute()
         try:
-            return cls(folder, Database.open(folder / STORE_FILE))
+            return cls(folder, Database(folder))
         except (FileNotFoundError, NotADirectoryError):
             raise DeixisError(
                 f"there is no index in {folder}. Make one with `deixis index FOLDER`."
@@ -140,7 +141,8 @@ class Store:
             places = np.frombuffer(b"".join(rows for _, rows in tables.items("places")), PLACE)
             keep = np.ones(len(places), bool)
             if filters.folder is not None:
-                ids = b"".join(found for found, _ in tables.folders_under(stored_path(filters.folder)))
+                tops = spellings(tables, stored_path(filters.folder))
+                ids = b"".join(found for top in tops for found, _ in tables.folders_under(top))
                 inside = np.zeros(tables.meta("next_folder"), bool)
                 inside[np.frombuffer(ids, ">u4")] = True
                 keep &= inside[places["folder"]]
@@ -175,19 +177,26 @@ class Store:
         return ID.unpack(key)[0] if key else None
 
     def number_of_path(self, path: str | os.PathLike[str]) -> int | None:
-        """None if the file is not indexed, or has changed since. A file that is offline keeps its number."""
+        """Return a file's number, or None if it is not indexed or has changed. An offline one keeps it."""
 
         def read(tables: Transaction) -> bytes | None:
             key = tables.file_key(stored_path(path))
             return key and tables.get("files", key)
 
+        path = os.fspath(path)
+        on_disk = _stat(path)
+        if on_disk is None and not self.database.read(read):
+            path = self.spellings(path)[0]
+            on_disk = _stat(path)
         if not (value := self.database.read(read)):
             return None
         size, stamp, number = FILE.unpack_from(value)
-        with suppress(locations.SourceError):
-            if locations.stat(os.fspath(path)) != (size, stamp):
-                return None
-        return None if number == FAILED else number
+        return number if number != FAILED and on_disk in (None, (size, stamp)) else None
+
+    def spellings(self, path: str) -> list[str]:
+        """Return a typed path as the index has it, which may be with its accents encoded in other ways."""
+        found = self.database.read(lambda tables: spellings(tables, stored_path(path)))
+        return [os.fsdecode(one) or "/" for one in found]
 
     def holds(self, path: str) -> bool:
         """Whether the index knows this file, or any file under this folder."""
@@ -201,3 +210,9 @@ class Store:
 
     def roots(self) -> list[Root]:
         return self.database.read(read_roots)
+
+
+def _stat(path: str) -> tuple[int, int] | None:
+    with suppress(locations.SourceError):
+        return locations.stat(path)
+    return None

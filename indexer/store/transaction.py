@@ -1,21 +1,33 @@
 """The store's tables within one LMDB transaction, and the look-ups that readers and the writer share."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import lmdb
 
-from deixis.indexer.store.layout import ID, KEY_PREFIX, Table, file_name, folder_key, shorten, within
+from deixis.indexer.store.layout import (
+    ID,
+    KEY_PREFIX,
+    REMNANTS,
+    Table,
+    file_name,
+    folder_key,
+    shorten,
+    within,
+)
 
 
 class Transaction:
+    """A table that the file does not have yet reads as empty."""
+
     def __init__(self, transaction: lmdb.Transaction, tables: Mapping[Table, Any]) -> None:
         self._transaction: Any = transaction
         self._tables = tables
+        self._has_deleted = False
 
     def get(self, table: Table, key: bytes) -> bytes | None:
-        return self._transaction.get(key, None, self._tables[table])
+        return self._transaction.get(key, None, self._tables[table]) if table in self._tables else None
 
     def require(self, table: Table, key: bytes) -> bytes:
         """A value that another table refers to."""
@@ -27,14 +39,27 @@ class Transaction:
     def put(self, table: Table, key: bytes, value: bytes) -> None:
         self._transaction.put(key, value, db=self._tables[table])
 
+    def append(self, table: Table, items: Iterable[tuple[bytes, bytes]]) -> None:
+        """Add entries whose keys ascend from the table's last, which fills each page."""
+        self._transaction.cursor(self._tables[table]).putmulti(items, append=True)
+
     def delete(self, table: Table, key: bytes) -> None:
-        self._transaction.delete(key, db=self._tables[table])
+        if self._transaction.delete(key, db=self._tables[table]) and not self._has_deleted:
+            self._has_deleted = True
+            self.set_meta(REMNANTS, True)
 
     def count(self, table: Table) -> int:
-        return self._transaction.stat(self._tables[table])["entries"]
+        return self._transaction.stat(self._tables[table])["entries"] if table in self._tables else 0
+
+    def size(self, table: Table) -> int:
+        """Return the bytes of the pages that a table fills."""
+        stat = self._transaction.stat(self._tables[table])
+        return stat["psize"] * (stat["branch_pages"] + stat["leaf_pages"] + stat["overflow_pages"])
 
     def items(self, table: Table, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
         """In order, the entries whose keys begin with `prefix`, from `start` on."""
+        if table not in self._tables:
+            return
         cursor = self._transaction.cursor(self._tables[table])
         if cursor.set_range(max(prefix, start)):
             for item in cursor:

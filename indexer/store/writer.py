@@ -10,12 +10,22 @@ from pathlib import Path
 from typing import TypeVar
 
 import psutil
-from filelock import FileLock, Timeout
 
 from deixis.errors import DeixisError
-from deixis.indexer.store.database import Database
+from deixis.indexer.store.database import discard_draft, drafting
 from deixis.indexer.store.edit import Edit, Entry
-from deixis.indexer.store.layout import DRAFT_FILE, FORMAT, STORE_FILE, WRITER_LOCK, digest
+from deixis.indexer.store.layout import (
+    COMMIT_LOCK,
+    DRAFT_FILE,
+    DRAFT_LOCK,
+    FORMAT,
+    REMNANTS,
+    STORE_FILE,
+    STORE_LOCK,
+    WRITER_LOCK,
+    digest,
+)
+from deixis.indexer.store.locks import write_lock
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 from deixis.models.backbone.checkpoints import Backbones
@@ -25,13 +35,10 @@ T = TypeVar("T")
 
 BATCH = 2000  # changes a transaction: bounds the dirty pages that LMDB holds in memory
 
+_LOCKS = (STORE_LOCK, COMMIT_LOCK, WRITER_LOCK)
 # What a folder may hold and still count as empty: a creation that was cut short, and what systems leave.
-_HARMLESS = {WRITER_LOCK, DRAFT_FILE, f"{DRAFT_FILE}-lock", f"{STORE_FILE}-lock", "lost+found", ".DS_Store"}
+_HARMLESS = {*_LOCKS, DRAFT_FILE, DRAFT_LOCK, "lost+found", ".DS_Store"}
 _NETWORKED = {"afpfs", "cifs", "fuse.sshfs", "nfs", "nfs4", "smb3", "smbfs"}
-
-
-class BusyError(DeixisError):
-    """Another process holds the write lock."""
 
 
 def exists(folder: Path) -> bool:
@@ -66,26 +73,6 @@ def require_local(folder: Path) -> None:
         )
 
 
-@contextmanager
-def write_lock(folder: Path) -> Iterator[None]:
-    """The right to write. The system takes it back when its process dies, so it is never stale."""
-    lock = FileLock(folder / WRITER_LOCK, blocking=False)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise BusyError(
-            f"another command is writing to the index in {folder}. "
-            "Wait for it to finish; searches work meanwhile."
-        ) from None
-    except OSError as error:
-        raise DeixisError(f"cannot write to {folder}: {error.strerror}") from error
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 class Writer:
     """The one writer of an index. Read through `store`."""
 
@@ -104,8 +91,9 @@ class Writer:
         else:
             require_unused(folder)
             require_local(folder)
-        with write_lock(folder):
+        with write_lock(folder, new=not exists(folder)):
             new = not exists(folder)
+            discard_draft(folder)
             if new and backbones is not None:
                 _create(folder, backbones, heads_version)
             store = Store.open(folder)
@@ -115,7 +103,7 @@ class Writer:
                 yield cls(store)
             except BaseException:
                 if new and not store.database.read(lambda tables: tables.count("files")):
-                    for name in (STORE_FILE, f"{STORE_FILE}-lock", WRITER_LOCK):
+                    for name in (STORE_FILE, *_LOCKS):
                         (folder / name).unlink(missing_ok=True)
                     with suppress(OSError):
                         folder.rmdir()
@@ -173,14 +161,8 @@ def _create(folder: Path, backbones: Backbones, heads_version: str) -> None:
         "next_number": 0,
         "next_folder": 0,
         "live": 0,
+        REMNANTS: False,
         "rate": None,  # photos a second in the last sizeable run
     }
-    for leftover in (DRAFT_FILE, f"{DRAFT_FILE}-lock", f"{STORE_FILE}-lock"):
-        (folder / leftover).unlink(missing_ok=True)
-    draft = Database(folder / DRAFT_FILE, create=True)
-    try:
+    with drafting(folder) as draft:
         draft.write(lambda tables: [tables.set_meta(name, value) for name, value in meta.items()])
-    finally:
-        draft.close()
-    (folder / f"{DRAFT_FILE}-lock").unlink()
-    draft.path.rename(folder / STORE_FILE)

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from deixis.indexer.ann import segments
 from deixis.indexer.sources import locations
-from deixis.indexer.store.layout import DRAFT_FILE, STORE_FILE
+from deixis.indexer.store.database import drafting
+from deixis.indexer.store.locks import write_lock
+from deixis.indexer.store.permissions import inherit_permissions
 from deixis.indexer.store.reader import Store
-from deixis.indexer.store.writer import Writer, require_unused, write_lock
+from deixis.indexer.store.writer import Writer, exists, require_unused
 from deixis.indexer.upkeep.refresh_categories import refresh_categories
 from deixis.models.heads import Heads
 
@@ -19,22 +21,25 @@ def backup(
     destination: str | os.PathLike[str],
     progress: Callable[[int, int], object] | None = None,
 ) -> Store:
-    """Make a new or empty folder into a copy that is ready to search. One cut short is never a bad index."""
+    """Make a new or empty folder into a copy that is ready to search, and return it.
+
+    The copy is its maker's alone, and holds nothing that was pruned. One cut short is never a bad index.
+    """
     store, target = Store.open(index), Path(destination).absolute()
     require_unused(target)
-    draft, heads = target / DRAFT_FILE, store.folder / "heads"
-    with write_lock(target), locations.reported(str(target)):
+    heads = Heads.path_in(store.folder).parent
+    copied_heads = target / heads.name
+    with write_lock(target, new=True), locations.reported(str(target)):
         try:
-            draft.unlink(missing_ok=True)
-            store.database.copy(draft)
-            with draft.open("rb") as file:
-                os.fsync(file)
-            if heads.is_dir():
-                shutil.copytree(heads, target / heads.name)
-            draft.rename(target / STORE_FILE)
+            with drafting(target) as draft:
+                store.database.copy_to(draft, progress)
+                if heads.is_dir():
+                    shutil.copytree(heads, copied_heads)
+                    for path in (copied_heads, *copied_heads.rglob("*")):
+                        inherit_permissions(path, target)
         except BaseException:
-            draft.unlink(missing_ok=True)
-            shutil.rmtree(target / heads.name, ignore_errors=True)
+            if not exists(target):
+                shutil.rmtree(copied_heads, ignore_errors=True)
             raise
     # What is derived may have changed under the copy, so it is derived again from what was copied.
     with Writer.open(target) as writer:

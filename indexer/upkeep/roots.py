@@ -16,6 +16,7 @@ from deixis.indexer.store.layout import FILE, folder_key, within
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.writer import Writer
+from deixis.indexer.upkeep.erase import erase_remnants
 from deixis.indexer.upkeep.prune import prune_features
 
 _SAMPLE = 100  # files looked for in a new place
@@ -81,6 +82,8 @@ def remove(index: str | os.PathLike[str], source: str, prune: bool = False) -> t
         writer.edit(keys, Edit.remove)
         writer.edit((root.path for root in roots), Edit.remove_root)
         pruned = prune_features(writer) if prune else 0
+        if prune:
+            erase_remnants(writer)
         segments.publish(writer.store)
     return len(keys), pruned
 

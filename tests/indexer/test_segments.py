@@ -190,7 +190,7 @@ def test_check_rebuilds_damaged_files(tmp_path):
 def test_files_of_another_store_or_of_a_diverged_copy_are_not_used(writer, tmp_path):
     add(writer, 10)
     (tmp_path / "copy").mkdir()
-    writer.store.database.copy(tmp_path / "copy" / "store.lmdb")
+    shutil.copy(writer.store.folder / "store.lmdb", tmp_path / "copy")
     add(writer, 10)
     segments.publish(writer.store)
     for name in ("copy", "other"):

@@ -16,7 +16,7 @@ from standins import contents, records_for
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources import spool
-from deixis.indexer.store import database
+from deixis.indexer.store import environment
 from deixis.indexer.store.edit import Edit, Entry
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import digest
@@ -84,7 +84,7 @@ def test_the_store_behaves_as_a_dictionary_of_paths(transactions):
 
 
 def test_the_map_grows_under_threads_that_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "HEADROOM", 1 << 20)
+    monkeypatch.setattr(environment, "HEADROOM", 1 << 20)
     with Writer.open(tmp_path, Backbones.choose()) as writer, ThreadPoolExecutor(2) as readers:
         reads = []
         for start in range(0, 1200, 200):
@@ -95,7 +95,7 @@ def test_the_map_grows_under_threads_that_read(tmp_path, monkeypatch):
 
 
 def test_a_reader_follows_another_process_past_the_end_of_its_map(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "HEADROOM", 1 << 20)
+    monkeypatch.setattr(environment, "HEADROOM", 1 << 20)
     with Writer.open(tmp_path, Backbones.choose()) as writer:
         store = writer.store
     script = (

@@ -17,6 +17,7 @@ from deixis.indexer.sources.scan import Scan
 from deixis.indexer.store.edit import Edit
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer, exists, require_unused
+from deixis.indexer.upkeep.erase import erase_remnants
 from deixis.indexer.upkeep.prune import count_prunable, prune_features
 from deixis.indexer.upkeep.refresh_categories import refresh_categories
 from deixis.models.backbone.checkpoints import Backbones
@@ -89,6 +90,8 @@ def index(
         writer.edit(plan.kept if prune else (), Edit.remove)
         pruned = prune_features(writer) if prune else 0
         writer.edit(plan.roots.values(), Edit.set_root)
+        if prune:
+            erase_remnants(writer, partial(report, "Erasing"))
         segments.publish(writer.store, partial(report, "Publishing"))
         seconds = time.monotonic() - began
         return Summary(

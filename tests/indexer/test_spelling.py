@@ -1,0 +1,63 @@
+"""A typed path finds a stored one whose accents are encoded in the other way."""
+
+import unicodedata
+
+import numpy as np
+import pytest
+from standins import records_for
+
+from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.writer import Writer
+from deixis.models.backbone.checkpoints import Backbones
+
+LONG = "long/" * 100
+
+
+def composed(text):
+    return unicodedata.normalize("NFC", text)
+
+
+def decomposed(text):
+    return unicodedata.normalize("NFD", text)
+
+
+PATHS = [
+    composed("/jürgen/München/a.jpg"),
+    composed("/jürgen/") + decomposed("München/Süd/café.jpg"),
+    decomposed("/jürgen/München 2/a.jpg"),
+    decomposed("/jürgen/Munchen/a.jpg"),
+    decomposed("/jürgen/서울/a.jpg"),
+    decomposed(f"/{LONG}Köln/a.jpg"),
+    f"/{LONG}Kiel/a.jpg",
+    decomposed("s3://bucket/Århus/a.jpg"),
+]
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Writer.open(tmp_path, Backbones.choose()) as writer:
+        writer.add(PATHS, records_for(map(str.encode, PATHS)))
+        return writer.store
+
+
+@pytest.mark.parametrize("typed", [composed, decomposed])
+@pytest.mark.parametrize(
+    ("folder", "numbers"),
+    [
+        ("/jürgen", [0, 1, 2, 3, 4]),
+        ("/jürgen/München", [0, 1]),
+        ("/jürgen/München/Süd", [1]),
+        ("/jürgen/Mün", []),
+        ("/jürgen/서울", [4]),
+        pytest.param(f"/{LONG}Köln", [5], id="long"),
+        ("s3://bucket/Århus", [7]),
+    ],
+)
+def test_a_folder_filter(store, typed, folder, numbers):
+    assert np.flatnonzero(store.matching(Filters(folder=typed(folder)))).tolist() == numbers
+
+
+@pytest.mark.parametrize("typed", [composed, decomposed])
+def test_a_photo_by_its_path(store, typed):
+    assert store.number_of_path(typed(PATHS[1])) == 1
+    assert store.number_of_path(typed("/jürgen/München/Süd/thé.jpg")) is None
