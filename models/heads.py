@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from deixis.drafts import replacing
 from deixis.errors import DeixisError
 from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.packing import pack_categories
 from deixis.models.record import Records
-from deixis.models.regions import Regions, pack_categories
+from deixis.models.regions import Regions
 
 if TYPE_CHECKING:
     from deixis.models.exports.runtime import Network

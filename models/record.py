@@ -1,4 +1,4 @@
-"""What is stored for one photo, as a NumPy structured type that LMDB holds byte for byte."""
+"""What is stored for one photo, as NumPy structured types that LMDB holds byte for byte."""
 
 from typing import TypeAlias
 
@@ -9,10 +9,12 @@ REGIONS = 88
 REGION_DIMS = 128  # 127 at four bits each, and a bias
 SCENE_DIMS = 768
 CATEGORIES = 12
+GRID = 7  # cells across the photo, and down it
+CELL_DIMS = 156
 
-# LMDB gives a large value whole pages, less a 16-byte header: two pages hold 8,176 bytes.
+# LMDB gives a large value whole pages, less a 16-byte header. This part fills two pages, and the next one.
 # Regions come most salient first.
-RECORD = np.dtype(
+REGION_PART = np.dtype(
     [
         ("size", "<u4", 2),  # width and height of the upright photo, in pixels
         ("boxes", "<u2", (REGIONS, 4)),  # x0, y0, x1, y1 in 65,535ths of the frame
@@ -24,6 +26,19 @@ RECORD = np.dtype(
         ("scene", "i1", SCENE_DIMS),
     ]
 )
+
+# Cells run row by row. Each is stored as its difference from the whole-photo vector, so a part that is all
+# zeros says that every cell is like the whole photo. That stands for cells that are yet to be computed.
+CELL_PART = np.dtype(
+    [
+        ("cell_codes", "u1", (GRID * GRID, CELL_DIMS // 2)),
+        ("cell_steps", "<f2", GRID * GRID),  # what one level of a cell's codes is worth
+        ("cell_rivals", "u1", GRID * GRID),  # its cosine with the noun that suits it best, in thousandths
+        ("cell_detail", "u1", GRID * GRID),  # the mean step between neighbouring pixels, in quarter levels
+    ]
+)
+
+RECORD = np.dtype(REGION_PART.descr + CELL_PART.descr)
 
 Records: TypeAlias = NDArray[np.void]
 Floats: TypeAlias = NDArray[np.floating]  # float32, which NumPy's own types lose track of

@@ -14,8 +14,8 @@ from deixis.models.backbone.framing import PADDING, Framing
 from deixis.models.exports.cache import prepare
 from deixis.models.exports.runtime import Network
 from deixis.models.heads import Heads
+from deixis.models.packing import pack, pack_cells, set_cells
 from deixis.models.record import Floats, Records
-from deixis.models.regions import pack
 
 Pixels: TypeAlias = NDArray[np.uint8]  # (height, width, 3)
 Size: TypeAlias = tuple[int, int]  # width and height of the upright photo, whose pixels may be shrunk
@@ -46,13 +46,17 @@ class Extractor:
         return self._towers.batch
 
     def extract(self, pixels: Sequence[Pixels], sizes: Sequence[Size]) -> Records:
-        boxes, vectors, salience, scenes = self._towers(pixels, sizes)
-        if not (np.isfinite(vectors).all() and np.isfinite(scenes).all()):
-            raise FloatingPointError("the features are not finite")
+        boxes, vectors, salience, scenes, *cells = _finite(self._towers(pixels, sizes))
         covered = np.array([self._towers.framing.extent(*size) * 2 for size in sizes], np.float32) / self.side
         records = pack(sizes, np.divide(boxes, covered[:, None]), vectors, salience, scenes)
+        set_cells(records, pack_cells(*cells))
         self._heads.categorise(records)
         return records
+
+    def extract_cells(self, pixels: Sequence[Pixels], sizes: Sequence[Size]) -> NDArray[np.void]:
+        """Return a `CELL_PART` for each photo. Only the whole-photo model runs, which is the smaller one."""
+        _, *cells = _finite(self._towers(pixels, sizes, detect=False))
+        return pack_cells(*cells)
 
 
 class ExportedTowers:
@@ -64,12 +68,19 @@ class ExportedTowers:
         self._regions = Network(folder / "regions.onnx", threads)
         self._scene = Network(folder / "scene.onnx", threads)
 
-    def __call__(self, pixels: Sequence[Pixels], sizes: Sequence[Size]) -> list[Floats]:
+    def __call__(self, pixels: Sequence[Pixels], sizes: Sequence[Size], detect: bool = True) -> list[Floats]:
+        """Return the outputs of `RegionTower`, if `detect` is set, and then those of `SceneTower`."""
         found = []
         for picture, size in zip(map(Image.fromarray, pixels), sizes, strict=True):
-            regions = self._regions(_framed(picture, size, self.framing))
+            regions = self._regions(_framed(picture, size, self.framing)) if detect else []
             found.append(regions + self._scene(_framed(picture, size, self._scene_framing)))
         return [np.concatenate(column) for column in zip(*found, strict=True)]
+
+
+def _finite(outputs: list[Floats]) -> list[Floats]:
+    if not all(np.isfinite(output).all() for output in outputs):
+        raise FloatingPointError("the features are not finite")
+    return outputs
 
 
 def _framed(picture: Image.Image, size: Size, framing: Framing) -> NDArray[np.uint8]:

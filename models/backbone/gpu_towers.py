@@ -12,6 +12,7 @@ from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.backbone.framing import PADDING, Framing
 from deixis.models.backbone.projection import Projection
 from deixis.models.backbone.towers import RegionTower, SceneTower
+from deixis.models.backbone.vocabulary import Vocabulary
 from deixis.models.exports.cache import prepare
 from deixis.models.record import Floats
 
@@ -20,22 +21,28 @@ _BATCH = 64
 
 class TorchTowers:
     def __init__(self, backbones: Backbones, device: str, precision: torch.dtype = torch.float16) -> None:
-        projection = Projection.load(prepare(backbones, image=False) / "text" / "projection.npz")
-        self.regions = RegionTower(backbones.detector.folder(), projection)
-        self.scene = SceneTower(backbones.scene.folder())
+        text = prepare(backbones, image=False) / "text"
+        self.regions = RegionTower(backbones.detector.folder(), Projection.load(text / "projection.npz"))
+        self.scene = SceneTower(backbones.scene.folder(), Vocabulary.load(text / "vocabulary.npz"))
         for tower in (self.regions, self.scene):
             tower.backbone.to(precision)
             tower.to(device)
         self.device, self.framing, self.batch = device, self.regions.framing, _BATCH
 
-    def __call__(self, pixels: Sequence[NDArray[np.uint8]], sizes: Sequence[tuple[int, int]]) -> list[Floats]:
-        """Boxes, vectors, salience and scenes. When memory runs out, this and later batches shrink."""
+    def __call__(
+        self, pixels: Sequence[NDArray[np.uint8]], sizes: Sequence[tuple[int, int]], detect: bool = True
+    ) -> list[Floats]:
+        """Return the outputs of `RegionTower`, if `detect` is set, and then those of `SceneTower`.
+
+        When memory runs out, this batch and the later ones shrink.
+        """
+        towers = (self.regions, self.scene) if detect else (self.scene,)
         found: list[list[Floats]] = []
         done = 0
         while done < len(pixels):
             step = min(self.batch, len(pixels) - done)
             try:
-                found.append(self._run(pixels[done : done + step], sizes[done : done + step]))
+                found.append(self._run(towers, pixels[done : done + step], sizes[done : done + step]))
                 done += step
             except torch.OutOfMemoryError:
                 if step == 1:
@@ -44,11 +51,15 @@ class TorchTowers:
         return [np.concatenate(column) for column in zip(*found, strict=True)]
 
     @torch.inference_mode()
-    def _run(self, pixels: Sequence[NDArray[np.uint8]], sizes: Sequence[tuple[int, int]]) -> list[Floats]:
+    def _run(
+        self,
+        towers: Sequence[RegionTower | SceneTower],
+        pixels: Sequence[NDArray[np.uint8]],
+        sizes: Sequence[tuple[int, int]],
+    ) -> list[Floats]:
         pictures = [torch.tensor(picture, device=self.device) for picture in pixels]
-        regions = self.regions(_framed(pictures, sizes, self.regions.framing))
-        scenes = self.scene(_framed(pictures, sizes, self.scene.framing))
-        return [column.cpu().numpy() for column in (*regions, scenes)]
+        outputs = [output for tower in towers for output in tower(_framed(pictures, sizes, tower.framing))]
+        return [output.cpu().numpy() for output in outputs]
 
 
 def _framed(pictures: Sequence[Tensor], sizes: Sequence[tuple[int, int]], framing: Framing) -> Tensor:

@@ -14,7 +14,7 @@ import numpy as np
 
 from deixis.models.record import REGION_DIMS, Floats
 
-_ATTRIBUTES = (
+ATTRIBUTES = (
     "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white", "grey",
     "striped", "wooden", "metal", "small", "large", "old", "young", "tall",
 )  # fmt: skip
@@ -27,7 +27,17 @@ def nouns() -> list[str]:
 
 def sample_names() -> list[str]:
     """What the projection must serve: the nouns first, and then some of them with attributes."""
-    return nouns() + [f"{word} {noun}" for word, noun in zip(cycle(_ATTRIBUTES), nouns()[::4])]
+    return nouns() + [f"{word} {noun}" for word, noun in zip(cycle(ATTRIBUTES), nouns()[::4])]
+
+
+def principal_axes(covariance: Floats, count: int) -> Floats:
+    """Return an orthonormal (W, count) basis of the span of a covariance matrix's leading eigenvectors."""
+    top = np.linalg.eigh(covariance)[1][:, -count:]
+    # Eigenvectors vary from machine to machine, and their span does not. Within it, take the basis
+    # nearest to a fixed random one, which also evens out the dimensions for quantising.
+    fixed = np.random.RandomState(0).standard_normal(top.shape)
+    left, _, right = np.linalg.svd(top.T @ fixed)
+    return (top @ left @ right).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -40,12 +50,7 @@ class Projection:
     def fit(cls, samples: Floats) -> "Projection":
         """From the text vectors of `sample_names()`."""
         mean = samples.mean(0)
-        top = np.linalg.eigh(np.cov(samples.T))[1][:, 1 - REGION_DIMS :]
-        # Eigenvectors vary from machine to machine, and their span does not. Within it, take the basis
-        # nearest to a fixed random one, which also evens out the dimensions for quantising.
-        fixed = np.random.RandomState(0).standard_normal(top.shape)
-        left, _, right = np.linalg.svd(top.T @ fixed)
-        bare = cls(mean, (top @ left @ right).astype(np.float32), samples[:0])
+        bare = cls(mean, principal_axes(np.cov(samples.T), REGION_DIMS - 1), samples[:0])
         return cls(mean, bare.basis, bare.phrases(samples[: len(nouns())]))
 
     @classmethod

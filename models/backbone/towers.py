@@ -11,9 +11,10 @@ from torch.nn import functional as F
 
 from deixis.models.backbone.framing import Framing
 from deixis.models.backbone.projection import Projection
+from deixis.models.backbone.vocabulary import Vocabulary
 from deixis.models.box_features import corners
 from deixis.models.boxes import iou
-from deixis.models.record import REGIONS, SCENE_DIMS
+from deixis.models.record import GRID, REGIONS, SCENE_DIMS
 
 _CONSIDERED = 256  # of the detector's regions, the most salient
 _SAME_BOX = 0.7  # IoU
@@ -80,15 +81,49 @@ class RegionTower(_ImageTower):
 
 
 class SceneTower(_ImageTower):
-    """One vector of length one for the whole photo."""
+    """A vector of length one for the whole photo, and the spatial fragments of its GRID × GRID cells.
 
-    def __init__(self, folder: Path) -> None:
+    The model's attention head pools its patch tokens into the whole-photo vector. Confining that attention
+    to one cell gives a vector for the cell, in the same space as text, with no second pass.
+    """
+
+    def __init__(self, folder: Path, vocabulary: Vocabulary) -> None:
         model = load_scene_model(folder)
-        super().__init__(folder, model.config.vision_config.image_size)
+        config = model.config.vision_config
+        super().__init__(folder, config.image_size)
         self.backbone, self.fit = model.vision_model, _SceneWidth(model)
+        self.backbone.use_head = False  # `forward` runs it, for the whole photo and the cells together
+        patches = _cell_shares(config.image_size // config.patch_size)
+        overlaps = torch.kron(patches, patches)
+        self.confinement = nn.Buffer(F.pad(overlaps.log().clamp_min(-1e4), (0, 0, 1, 0)))
+        self.pixel_shares = nn.Buffer(_cell_shares(config.image_size - 1))
+        self.axes = nn.Buffer(torch.tensor(vocabulary.axes))
+        self.nouns = nn.Buffer(torch.tensor(vocabulary.nouns.T))
+        self.projected_nouns = nn.Buffer(self.axes.T @ self.nouns)
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        return self.fit(self.backbone(self.normalised(pixels).to(self.backbone.dtype)).pooler_output.float())
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return the whole-photo vectors and, for each cell, what `CELL_PART` stores of it."""
+        tokens = self.backbone(self.normalised(pixels).to(self.backbone.dtype)).last_hidden_state
+        head, mask = self.backbone.head, self.confinement.to(tokens.dtype)
+        probes = head.probe.expand(len(tokens), len(mask), -1)
+        pooled = head.attention(probes, tokens, tokens, attn_mask=mask)[0]
+        vectors = self.fit((pooled + head.mlp(head.layernorm(pooled))).float())
+        scenes = vectors[:, :1]
+        cells = (vectors[:, 1:] - scenes) @ self.axes  # (B, GRID², CELL_DIMS)
+        rivals = (scenes @ self.nouns + cells @ self.projected_nouns).amax(-1)
+        return scenes[:, 0], cells, rivals, self._detail(pixels)
+
+    def _detail(self, pixels: Tensor) -> Tensor:
+        grey = pixels.float().mean(-1)
+        corner = grey[:, :-1, :-1]
+        steps = ((grey[:, 1:, :-1] - corner).abs() + (grey[:, :-1, 1:] - corner).abs()) / 2
+        return (self.pixel_shares @ steps @ self.pixel_shares.T).flatten(1)
+
+
+def _cell_shares(count: int) -> Tensor:
+    """Return (GRID, count): the share of each row of cells that each of `count` equal strips covers."""
+    cells, strips = torch.arange(GRID)[:, None] * count, torch.arange(count) * GRID
+    return (torch.minimum(cells + count, strips + GRID) - torch.maximum(cells, strips)).clamp_min(0) / count
 
 
 class PhraseTower(nn.Module):

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from transformers import AutoTokenizer
 
 from deixis.models.backbone.projection import Projection, sample_names
-from deixis.models.backbone.text_encoder import PhraseEncoder, SentenceTokens
+from deixis.models.backbone.text_encoder import PhraseEncoder, SentenceEncoder, SentenceTokens
 from deixis.models.backbone.towers import (
     PhraseTower,
     RegionTower,
@@ -24,6 +24,7 @@ from deixis.models.backbone.towers import (
     load_detector,
     load_scene_model,
 )
+from deixis.models.backbone.vocabulary import SHIPPED_VOCABULARIES, Vocabulary
 from deixis.models.exports.onnx_export import export
 from deixis.models.exports.quantise import quantise
 
@@ -49,7 +50,7 @@ def build_phrases(detector_folder: Path, out: Path) -> None:
     Projection.fit(PhraseEncoder(out, None).encode(sample_names())).save(out / "projection.npz")
 
 
-def build_sentences(scene_folder: Path, out: Path) -> None:
+def build_sentences(scene_folder: Path, digest: str, out: Path) -> None:
     model = load_scene_model(scene_folder)
     tokenizer: Any = AutoTokenizer.from_pretrained(scene_folder)
     shutil.copyfile(next(scene_folder.glob("*.model")), out / "sentence-tokens.model")
@@ -61,13 +62,18 @@ def build_sentences(scene_folder: Path, out: Path) -> None:
     sample = table[torch.tensor([tokens(sentence) for sentence in _SENTENCES])]
     quantise(tower, sample)
     export(tower, {"tokens": sample[:1]}, ["vector"], out / "sentence.onnx")
+    # Fitting takes a minute, and int8 rounding would make its axes differ a little between processors.
+    if shipped := SHIPPED_VOCABULARIES.get(digest):
+        shutil.copyfile(shipped, out / "vocabulary.npz")
+    else:
+        Vocabulary.fit(SentenceEncoder(out, None).encode).save(out / "vocabulary.npz")
 
 
 def build_images(detector_folder: Path, scene_folder: Path, out: Path) -> None:
     regions = RegionTower(detector_folder, Projection.load(out.parent / "text" / "projection.npz"))
     _export_image_tower(regions, ["boxes", "vectors", "salience"], out / "regions.onnx")
-    scene = SceneTower(scene_folder)
-    _export_image_tower(scene, ["scene"], out / "scene.onnx")
+    scene = SceneTower(scene_folder, Vocabulary.load(out.parent / "text" / "vocabulary.npz"))
+    _export_image_tower(scene, ["scene", "cells", "rivals", "detail"], out / "scene.onnx")
     framings = {"regions": vars(regions.framing), "scene": vars(scene.framing)}
     (out / "framing.json").write_text(json.dumps(framings))
 
@@ -103,10 +109,10 @@ def _die_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    part, *folders = json.loads(sys.argv[1])
+    part, digest, *folders = json.loads(sys.argv[1])
     detector, scene, draft = map(Path, folders)
     if part == "text":
         build_phrases(detector, draft)
-        build_sentences(scene, draft)
+        build_sentences(scene, digest, draft)
     else:
         build_images(detector, scene, draft)

@@ -1,7 +1,7 @@
 """The cache of exported models, and how it gets filled.
 
 A backbone's folder has two parts, each of which appears whole or not at all: `text` holds the text towers
-and the projection, and `image` the int8 image towers, which only indexing on a CPU needs.
+and what is fitted to word lists, and `image` the int8 image towers, which only indexing on a CPU needs.
 """
 
 import json
@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 from deixis.errors import DeixisError
 from deixis.models.backbone.checkpoints import RECIPE, Backbones
 
-_EXPORTS = 1  # changes with the form of the exported files
+_EXPORTS = 2  # changes with the form of the exported files
 
 
 def cache_folder() -> Path:
@@ -56,7 +56,8 @@ def _build(backbones: Backbones, folder: Path, part: str) -> None:
     draft = folder / f"{part}.draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
-    job = [part, str(backbones.detector.folder()), str(backbones.scene.folder()), str(draft)]
+    folders = backbones.detector.folder(), backbones.scene.folder(), draft
+    job = [part, backbones.scene.digest, *map(str, folders)]
     # In a child, so that the caller is left without PyTorch and its gigabytes.
     theirs, ours = os.pipe()
     with os.fdopen(theirs) as lifeline, os.fdopen(ours, "w"):

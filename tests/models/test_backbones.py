@@ -72,7 +72,7 @@ def test_a_model_of_another_family_is_refused(tiny):
 def test_owlv2_is_padded_alike_on_both_paths(tiny):
     backbones = Backbones.choose(*tiny)
     stored = Regions(Extractor(backbones, Heads(backbones.key), "cpu", 1).extract(PICTURES, SIZES))
-    boxes, _, salience, _ = TorchTowers(backbones, "cpu")(PICTURES, SIZES)
+    boxes, _, salience, *_ = TorchTowers(backbones, "cpu")(PICTURES, SIZES)
     assert np.abs(stored.salience - salience).mean() < 0.03
     # The first photo covers the top 107 of 160 rows, and its boxes are stored as fractions of those.
     assert stored.boxes[0, 0] == pytest.approx((boxes[0, 0] * ([1, 160 / 107] * 2)).clip(0, 1), abs=0.02)

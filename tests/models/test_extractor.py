@@ -18,7 +18,8 @@ from deixis.models.backbone.extractor import Extractor
 from deixis.models.backbone.gpu_towers import TorchTowers
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.heads import Heads
-from deixis.models.regions import Regions, pack
+from deixis.models.packing import pack, pack_cells, set_cells
+from deixis.models.regions import Regions
 
 PHOTO, SIZE = skimage.data.coffee(), (600, 400)
 NAMES, SENTENCE = ["cup", "spoon", "saucer"], "a cup of coffee on a wooden table"
@@ -55,7 +56,10 @@ def towers():
 @pytest.fixture(scope="module")
 def features(towers):
     int8 = Extractor(Backbones(), Heads(Backbones().key), "cpu", 2).extract([PHOTO], [SIZE])
-    return {"int8": Regions(int8), "half": Regions(pack([SIZE], *towers([PHOTO], [SIZE])))}
+    outputs = towers([PHOTO], [SIZE])
+    half = pack([SIZE], *outputs[:4])
+    set_cells(half, pack_cells(*outputs[4:]))
+    return {"int8": Regions(int8), "half": Regions(half)}
 
 
 def best(regions, text):
