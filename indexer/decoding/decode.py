@@ -17,6 +17,7 @@ from deixis.errors import DeixisError
 from deixis.indexer.decoding.colour import flatten, to_srgb
 from deixis.indexer.decoding.formats import identify
 from deixis.indexer.decoding.metadata import capture_date, orientation
+from deixis.indexer.decoding.nclx import nclx_to_srgb, read_nclx
 from deixis.indexer.decoding.salvage import repairs
 
 # A baseline JPEG is decoded at down to an eighth of its size. Anything else is held whole.
@@ -70,7 +71,10 @@ def decode(data: bytes, side: int, *, fit: bool = False) -> Picture:
             return picture
         if kind == "RAW":
             raise DecodeError("a damaged RAW file, or one from a camera that LibRaw does not know")
-        return _picture(*_load(data, kind, side, fit), side, fit)
+        image, size = _load(data, kind, side, fit)
+        if kind == "AVIF":
+            image.info["nclx_profile"] = read_nclx(data)
+        return _picture(image, size, side, fit)
     except (DecodeError, MemoryError):
         raise
     except Image.DecompressionBombError as error:
@@ -134,6 +138,8 @@ def _picture(image: Image.Image, size: tuple[int, int], side: int, fit: bool, tu
     elif max(small.size) >= 2 * side:
         small = small.reduce((max(1, small.width // side), max(1, small.height // side)))
     small = to_srgb(small, image.info.get("icc_profile"))
+    if not image.info.get("icc_profile") and (nclx := image.info.get("nclx_profile")):
+        small = nclx_to_srgb(small, nclx)
     if turn in _TURNS:
         small = small.transpose(_TURNS[turn])
     width, height = size[::-1] if turn >= 5 else size

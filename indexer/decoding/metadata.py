@@ -11,9 +11,6 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 _DAY = re.compile(r"\s*(\d{4})[:/.-](\d\d?)[:/.-](\d\d?)")
-_XMP_DAY = re.compile(
-    rb"(?:exif:DateTimeOriginal|photoshop:DateCreated|xmp:CreateDate)(?:=[\"']|>)([\d:-]{10})"
-)
 
 
 def orientation(image: Image.Image) -> int:
@@ -35,18 +32,28 @@ def orientation(image: Image.Image) -> int:
 
 
 def capture_date(image: Image.Image) -> date | None:
-    """The day on the camera's clock. The plain DateTime tag comes last, as editors overwrite it."""
-    written: list[object] = []
+    """The day the photo was taken, or else digitised, or else last edited. Each is sought in EXIF first."""
+    taken: list[object] = []
+    digitised: list[object] = []
     edited = None
     with suppress(Exception):
         exif = image.getexif()
         edited = exif.get(Base.DateTime)
-        written.append(exif.get(Base.DateTimeOriginal))
+        taken.append(exif.get(Base.DateTimeOriginal))
         shot = exif.get_ifd(IFD.Exif)
-        written += [shot.get(Base.DateTimeOriginal), shot.get(Base.DateTimeDigitized)]
+        taken.append(shot.get(Base.DateTimeOriginal))
+        digitised.append(shot.get(Base.DateTimeDigitized))
     if isinstance(xmp := image.info.get("xmp"), bytes):
-        written += [day.decode() for day in _XMP_DAY.findall(xmp)]
-    return next(filter(None, map(_day, [*written, edited])), None)
+        taken += _xmp_days(xmp, b"exif:DateTimeOriginal", b"photoshop:DateCreated")
+        digitised += _xmp_days(xmp, b"exif:DateTimeDigitized", b"x[am]p:CreateDate")
+    return next(filter(None, map(_day, [*taken, *digitised, edited])), None)
+
+
+def _xmp_days(xmp: bytes, *properties: bytes) -> list[str]:
+    """The properties' days, in the order asked for. A year or a month alone stands for its first day."""
+    value = rb"""(?:\s*=\s*["']|>)\s*(\d{4})(?:[:-](\d\d)(?:[:-](\d\d))?)?(?![\d/.:-])"""
+    found = (parts for name in properties for parts in re.findall(name + value, xmp))
+    return [b"-".join(part or b"01" for part in parts).decode() for parts in found]
 
 
 def _day(text: object) -> date | None:

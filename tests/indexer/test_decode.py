@@ -153,6 +153,70 @@ def test_the_capture_date_falls_back():
     assert decode(save(PHOTO), 64).captured is None
 
 
+@pytest.mark.parametrize(
+    ("xmp", "day"),
+    [
+        (
+            b'<x xmp:CreateDate="2022-03-03T10:00" exif:DateTimeOriginal="1975-06-02T10:00"/>',
+            date(1975, 6, 2),
+        ),
+        (b'<x photoshop:DateCreated="2022-03-03" exif:DateTimeOriginal = "1975-06-02"/>', date(1975, 6, 2)),
+        (
+            b'<x xmp:CreateDate="2022-03-03"><photoshop:DateCreated>1975</photoshop:DateCreated>',
+            date(1975, 1, 1),
+        ),
+        (b'<x xmp:CreateDate="2022-03-03"/>', date(2021, 1, 1)),
+    ],
+)
+def test_the_day_of_the_shot_beats_that_of_the_scan(xmp, day):
+    exif = Image.Exif()
+    exif.get_ifd(IFD.Exif)[Base.DateTimeDigitized] = "2021:01:01 00:00:00"
+    assert decode(save(PHOTO, exif=exif.tobytes(), xmp=xmp), 64).captured == day
+
+
+# Published matrices from linear sRGB: to BT.2020 (ITU-R BT.2087), and to Display P3.
+TO_PRIMARIES = {
+    9: [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]],
+    12: [[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]],
+}
+SRGB_CURVE, PQ, HLG = 13, 16, 18
+
+
+def tagged(light, kind, primaries, transfer):
+    """A file of linear sRGB light, in which 1 is 203 cd/m², encoded as its nclx box says."""
+    light = light @ np.transpose(TO_PRIMARIES[primaries])
+    if transfer == PQ:
+        power = (light * 0.0203) ** (2610 / 16384)
+        signal = ((3424 + 77216 * power) / (4096 + 76544 * power)) ** (2523 / 32)
+    elif transfer == HLG:
+        scene = 0.203 * light / (0.203 * light @ [0.2627, 0.678, 0.0593])[..., None] ** (1 / 6)
+        bright = 0.17883277 * np.log(np.maximum(12 * scene, 1) - 0.28466892) + 0.55991073
+        signal = np.where(scene <= 1 / 12, np.sqrt(3 * scene), bright)
+    else:
+        signal = 1.055 * light ** (1 / 2.4) - 0.055
+    data = save(np.rint(255 * signal).astype(np.uint8), kind)
+    start = data.index(b"colrnclx") + 8
+    return data[:start] + struct.pack(">HH", primaries, transfer) + data[start + 4 :]
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF"])
+@pytest.mark.parametrize(
+    ("primaries", "transfer"), [(9, PQ), (9, HLG), (12, PQ), (9, SRGB_CURVE), (12, SRGB_CURVE)]
+)
+def test_nclx_colour_comes_out_as_srgb(kind, primaries, transfer):
+    for colour in ((200, 30, 30), (60, 160, 90), (128, 128, 128), (240, 240, 240)):
+        light = np.full((64, 64, 3), ((np.array(colour) / 255 + 0.055) / 1.055) ** 2.4)
+        shown = decode(tagged(light, kind, primaries, transfer), 64).pixels
+        assert shown.mean((0, 1)) == pytest.approx(colour, abs=8)
+
+
+def test_hdr_highlights_keep_their_detail_and_the_rest_its_brightness():
+    light = np.tile(np.repeat([0.216, 1, 2, 8], 32)[:, None], (64, 1, 3))
+    grey, paper, cloud, sun = decode(tagged(light, "HEIF", 9, PQ), 128).pixels[32, 16::32, 1].tolist()
+    assert grey == pytest.approx(128, abs=3)
+    assert 220 < paper < cloud - 5 < sun - 10
+
+
 @pytest.mark.parametrize("progressive", [False, True])
 def test_a_slightly_truncated_jpeg_is_shown(progressive):
     data = oriented(LARGE, 6, progressive=progressive)
