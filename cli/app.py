@@ -19,9 +19,11 @@ from deixis.cli.commands import (
     upkeep,
 )
 from deixis.cli.output.terminal import say_logs
+from deixis.cli.repeated_options import NoRepeatsGroup
 from deixis.errors import DeixisError, UsageError
 
 app = typer.Typer(
+    cls=NoRepeatsGroup,
     help="Spatial photo search: ask what is where, get photos and boxes.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
