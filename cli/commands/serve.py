@@ -40,7 +40,12 @@ def serve(
         print(access.link(host, listener.getsockname()[1]), flush=True)
         # No access log: it would hold people's queries, and the token.
         config = uvicorn.Config(
-            create_app(engine, access), log_level="warning", server_header=False, timeout_graceful_shutdown=5
+            create_app(engine, access),
+            log_level="warning",
+            server_header=False,
+            timeout_graceful_shutdown=5,
+            # A header must not stand in for the address by which a visitor's account is found.
+            proxy_headers=access.accounts is None,
         )
         uvicorn.Server(config).run([listener])
 

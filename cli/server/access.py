@@ -1,6 +1,7 @@
 """Who may use the server: which host names it answers to, and whether it asks for a token."""
 
 import hashlib
+import os
 import re
 import secrets
 import socket
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlencode
 
+from deixis.cli.server.accounts import accounts_are_known
 from deixis.errors import UsageError
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
@@ -16,14 +18,18 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
 
 @dataclass(frozen=True)
 class Access:
-    """By default, this machine alone and no token."""
+    """Either a token or the visitor's account is checked. `for_address` chooses which."""
 
     token: str | None = field(default=None, repr=False)
     names: frozenset[str] = frozenset()  # besides loopback's
+    accounts: frozenset[int] | None = None  # the user ids that may connect, or None for any
 
     @classmethod
     def for_address(cls, host: str, names: Iterable[str] = (), token: str | None = None) -> "Access":
-        """Makes a token if others can connect: directly, or through a proxy that has one of `names`."""
+        """Admits only this account and root, if all visitors are local and the system tells whose they are.
+
+        Otherwise a token is needed, and is made if none is given. A proxy has one of `names`.
+        """
         if token and not re.fullmatch(r"[\w.~+/=-]{16,}", token, re.ASCII):
             raise UsageError("the token must be 16 or more ASCII letters, digits or marks of -._~+/=")
         known = {_name(name) for name in names}
@@ -32,7 +38,9 @@ class Access:
         if not _is_loopback(host):
             own = socket.gethostname().lower()
             known |= {host.lower(), own, f"{own}.local"} - {""}
-        return cls(token or (secrets.token_urlsafe(24) if known else None), frozenset(known))
+        if not token and not known and accounts_are_known():
+            return cls(accounts=frozenset({os.geteuid(), 0}))
+        return cls(token or secrets.token_urlsafe(24), frozenset(known))
 
     def answers_to(self, host_header: str) -> bool:
         """A web site can point a name of its own at this server, and so read it. It cannot own an address."""

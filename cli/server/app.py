@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from anyio import Lock, to_thread
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 
 from deixis.cli.output.palette import COLOURS
@@ -16,6 +16,7 @@ from deixis.cli.server.access import Access
 from deixis.cli.server.answers import answer, explain_error
 from deixis.cli.server.examples import Examples
 from deixis.cli.server.guard import Guard
+from deixis.cli.server.repeats import refuse_repeated_parameters
 from deixis.cli.server.schema import Example, Refusal, Status
 from deixis.errors import DeixisError
 from deixis.query.engine import Engine
@@ -47,7 +48,7 @@ def create_app(engine: Engine, access: Access) -> FastAPI:
     )
     app.add_middleware(Guard, access)
     for router in (searching.routes(engine, examples), photos.routes(engine), _routes(engine, examples)):
-        app.include_router(router, prefix="/api")
+        app.include_router(router, prefix="/api", dependencies=[Depends(refuse_repeated_parameters)])
 
     @app.get("/palette.js", include_in_schema=False)
     async def palette() -> Response:

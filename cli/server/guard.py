@@ -5,6 +5,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deixis.cli.server.access import Access
+from deixis.cli.server.accounts import account_of
 from deixis.cli.server.answers import refusal
 
 _HEADERS = [
@@ -39,6 +40,8 @@ class Guard:
         access, headers = self._access, request.headers
         if not access.answers_to(headers.get("host", "")):
             return refusal(400, "this server does not answer to that host name; see --allow-host")
+        if access.accounts is not None and _account(request) not in access.accounts:
+            return refusal(403, "only the account that started this server may use it; see DEIXIS_TOKEN")
         is_page = request.method == "GET" and request.scope["path"] == "/"
         # Another site may link to the page. It may not make its visitors' browsers search or upload.
         if headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_page:
@@ -65,3 +68,8 @@ class Guard:
             httponly=True,
         )
         return response
+
+
+def _account(request: Request) -> int | None:
+    client, server = request.scope.get("client"), request.scope.get("server")
+    return account_of(client, server) if client and server else None

@@ -6,11 +6,12 @@ from typing import Annotated, cast
 
 import fastapi
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 
 from deixis.cli.commands.parse import reading
 from deixis.cli.server.answers import answer
 from deixis.cli.server.examples import Examples
+from deixis.cli.server.repeats import refuse_repeated_fields
 from deixis.cli.server.schema import Options, Reading, Results, Search, TextSearch
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
@@ -46,7 +47,7 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
         """The best photos for a query. No hits is an answer."""
         return await respond(partial(parse, request.q), request)
 
-    @router.post("/search", response_model=Results)
+    @router.post("/search", response_model=Results, dependencies=[Depends(refuse_repeated_fields)])
     async def search(request: Search) -> Response:
         """The best photos for a query, a sketch, or an example's look or layout."""
         return await respond(partial(query_of, request), request)

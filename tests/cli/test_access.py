@@ -1,9 +1,14 @@
 """Who the server answers. The application is called directly, so nothing listens beyond loopback."""
 
+import os
+import socket
+import sys
+
 import pytest
 from fastapi.testclient import TestClient
 
 from deixis.cli.server.access import Access
+from deixis.cli.server.accounts import account_of
 from deixis.cli.server.app import create_app
 from deixis.errors import UsageError
 from deixis.query.engine import Engine
@@ -34,6 +39,31 @@ def client(gallery):
 def test_a_token_is_made_wherever_others_can_connect(host, names, needed):
     access = Access.for_address(host, names, token="")
     assert bool(access.token) == ("?token=" in access.link(host, 80)) == needed
+
+
+def test_loopback_needs_a_token_where_accounts_cannot_be_told_apart(monkeypatch):
+    monkeypatch.setattr("deixis.cli.server.access.accounts_are_known", lambda: False)
+    assert Access.for_address("127.0.0.1").token
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux names the owner of a connection")
+def test_by_default_only_the_owners_connections_are_served(gallery):
+    engine = Engine(gallery.index)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = listener.getsockname()
+        with socket.create_connection(server) as connection:
+            visitor = connection.getsockname()
+
+            def status(access):
+                client = TestClient(
+                    create_app(engine, access), f"http://127.0.0.1:{server[1]}", client=visitor
+                )
+                return client.get("/api/status").status_code
+
+            assert account_of(visitor, server) == os.geteuid()
+            assert status(Access.for_address("127.0.0.1")) == 200
+            assert status(Access(accounts=frozenset({os.geteuid() + 1}))) == 403
+        assert status(Access.for_address("127.0.0.1")) == 403  # a closed socket is nobody's
 
 
 @pytest.mark.parametrize("options", [{"token": "short"}, {"names": ["https://photos.example"]}])

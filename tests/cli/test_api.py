@@ -46,6 +46,26 @@ def test_a_search_gives_what_the_engine_gives_and_fits_the_schema(api, gallery):
     assert json.loads(json.dumps(asdict(TypeAdapter(Results).validate_python(answer)))) == answer
 
 
+def test_no_repeated_value_is_dropped(api):
+    for path in (
+        "search?q=a+dog&q=a+cat",
+        "search?q=a+dog&k=1&k=2",
+        "photos?folder=a&folder=b",
+        "parse?q=a&q=b",
+    ):
+        response = api.get(path)
+        assert response.status_code == 400 and "given 2 times" in response.text
+    twice = api.post(
+        "search", content='{"query": "a", "query": "b"}', headers={"content-type": "application/json"}
+    )
+    assert twice.status_code == 400 and "given 2 times" in twice.text
+    assert api.post("search?k=1", json={"query": "a dog"}).status_code == 400
+
+
+def test_a_header_does_not_change_whose_connection_it_is(api):
+    assert api.get("status", headers={"x-forwarded-for": "127.0.0.1:1"}).status_code == 200
+
+
 def test_the_schema_and_the_manual_have_the_same_routes(api, site):
     schema = api.get(f"{site}openapi.json").json()
     manual = (Path(__file__).parents[2] / "docs/http.md").read_text()
