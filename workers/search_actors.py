@@ -1,11 +1,13 @@
 """Spreading a query list over Ray actors. A lost actor's queries go to another, and the order is kept."""
 
+import hashlib
+import socket
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,6 +15,7 @@ from deixis.errors import DeixisError
 from deixis.indexer.sources.locations import absolute
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
+from deixis.indexer.store.transaction import Transaction
 from deixis.models.heads import HeadsChoice
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
@@ -44,11 +47,38 @@ class Request:
         return engine.search_many(queries, self.k, self.min_score, self.filters)
 
 
-class Searcher:
-    """The actor. `ends` are the driver's `Store.end` of each index, which a current copy has reached."""
+@dataclass(frozen=True)
+class IndexState:
+    """What a node's copy of an index must agree with. One that missed a removal would give private photos."""
 
-    def __init__(self, recipe: tuple[Request, list[int]], gpu: bool, threads: int) -> None:
-        (self._request, self._ends), self._threads = recipe, threads
+    file: tuple[str, int, int]  # the machine, device and inode of the store
+    contents: bytes  # a hash of the index's identity and of all the files in its results
+
+    @classmethod
+    def of(cls, store: Store) -> "IndexState":
+        def hash_files(tables: Transaction) -> bytes:
+            hashed = hashlib.sha256(tables.require("meta", b"id"))
+            for key, value in chain(tables.items("folders"), tables.items("files")):
+                hashed.update(key + value)
+            return hashed.digest()
+
+        return cls(_file_identity(store), store.database.read(hash_files))
+
+    def matches(self, store: Store) -> bool:
+        """The driver's own file always matches, so that it can be indexed while a list is answered."""
+        return _file_identity(store) == self.file or self.of(store).contents == self.contents
+
+
+def _file_identity(store: Store) -> tuple[str, int, int]:
+    found = store.database.path.stat()
+    return socket.gethostname(), found.st_dev, found.st_ino
+
+
+class Searcher:
+    """The actor. It is given the request, and the driver's `IndexState` of each index."""
+
+    def __init__(self, recipe: tuple[Request, list[IndexState]], gpu: bool, threads: int) -> None:
+        (self._request, self._states), self._threads = recipe, threads
 
     def arrive(self) -> None:
         """Answers once Ray has placed the actor."""
@@ -56,9 +86,9 @@ class Searcher:
     def open(self) -> DeixisError | str | None:
         """Why this node cannot search, or else the engine's notice."""
         try:
-            for folder, end in zip(self._request.indexes, self._ends, strict=True):
-                if Store.open(folder).end() < end:
-                    return DeixisError(f"its copy of {folder} is out of date")
+            for folder, state in zip(self._request.indexes, self._states, strict=True):
+                if not state.matches(Store.open(folder)):
+                    return DeixisError(f"its copy of {folder} is out of date, or is another index")
             self._engine = Engine(self._request.indexes, self._threads, heads=self._request.heads)
         except DeixisError as error:
             return error
@@ -85,7 +115,7 @@ def answer_on_cluster(
     # A node's DEIXIS_HEADS, and the heads in its copy of the index, must not decide, so it is sent ours.
     with Engine(request.indexes, heads=request.heads) as engine:
         request = replace(request, heads=engine.ranker.heads)
-        ends = [Store.open(folder).end() for folder in request.indexes]
+        states = [IndexState.of(Store.open(folder)) for folder in request.indexes]
     if request.filters and request.filters.folder:  # an actor's current folder is not the user's
         request = replace(request, filters=replace(request.filters, folder=absolute(request.filters.folder)))
     size = max(1, min(_CHUNK_QUERIES, _CHUNK_HITS // request.k))
@@ -93,7 +123,7 @@ def answer_on_cluster(
     with connect(address):
         from deixis.workers.runtime.actor_pool import ActorPool
 
-        pool = ActorPool(Searcher, (request, ends), gpus=False)
+        pool = ActorPool(Searcher, (request, states), gpus=False)
         with closing(Crew(pool, most or sys.maxsize, _WAIT_SECONDS, notify)) as crew:
             for chunk in _Relay(crew, notify).run(chunks):
                 found = iter(chunk.found or ())

@@ -11,8 +11,12 @@ import pytest
 from deixis.errors import DeixisError
 from deixis.indexer.sources.locations import read_file, writing
 from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.reader import Store
+from deixis.indexer.upkeep.backup import backup
+from deixis.indexer.upkeep.roots import remove
 from deixis.query.engine import Engine
 from deixis.workers.batch import batch
+from deixis.workers.search_actors import IndexState, Request, Searcher
 
 QUERIES = ["a cat", "a cup on a saucer", "a man left of a camera", "a rocket, no people"]
 
@@ -130,3 +134,15 @@ def test_a_node_without_the_index_is_named(ray_cluster, queries, index_copy, tmp
             notify=lambda message: next(once, str)(message),
         )
     assert not (tmp_path / "hits.csv").exists()
+
+
+def test_a_copy_that_missed_a_removal_does_not_answer(photos, index_copy, tmp_path):
+    copy = backup(index_copy, tmp_path / "copy").folder
+
+    def opened():
+        request = Request((copy,), 1, None, None, "none")
+        return Searcher((request, [IndexState.of(Store.open(index_copy))]), False, 1).open()
+
+    assert not isinstance(opened(), DeixisError)
+    remove(index_copy, str(photos / "chelsea.png"), False)
+    assert "out of date" in str(opened())
