@@ -113,4 +113,13 @@ SceneModel = Annotated[
     str | None,
     typer.Option("--scene-model", metavar="NAME|DIR", help="A SigLIP checkpoint, for a new index."),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding",
+        metavar="NAME",
+        help="The list's text encoding, such as cp1252.",
+        show_default="detected",
+    ),
+]
 ReportFormat = Annotated[Report, typer.Option("--format", help="For people, or for programs.")]

@@ -6,13 +6,12 @@ from contextlib import closing
 from itertools import chain, tee
 from pathlib import Path
 
-from deixis.errors import UsageError
-from deixis.indexer.sources.locations import Location, absolute
+from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.filters import Filters
 from deixis.models.heads import HeadsChoice
 from deixis.query.engine import Engine
 from deixis.query.language.limits import check_k
-from deixis.query.lists.query_list import Entry, Outcome, read_queries, summary_path, write_answers
+from deixis.query.lists.query_list import Entry, Outcome, read_queries, write_answers
 from deixis.workers.search_actors import Answers, Request, answer_on_cluster
 
 
@@ -24,6 +23,7 @@ def batch(
     k: int = 10,
     min_score: float | None = None,
     filters: Filters | None = None,
+    encoding: str | None = None,
     heads: HeadsChoice = None,
     address: str | None = None,
     workers: int | None = None,
@@ -36,14 +36,16 @@ def batch(
     is done. A bad line is counted, is told to `notify`, and stops nothing. With `address`, Ray actors search,
     on the nodes that hold the indexes at the same paths. `workers` caps those actors, or else the threads.
     `heads` is as for `Engine`. The heads are chosen here, and sent to every node.
+    `encoding` is the list's, for when it cannot be detected.
     """
     check_k(k)
     queries, out = os.fspath(queries), os.fspath(out)
-    if any(_same_file(queries, written) for written in (out, summary_path(out))):
-        raise UsageError(f"the answers would overwrite the list {queries}; give the output another name")
     folders = [indexes] if isinstance(indexes, str | os.PathLike) else indexes
     request = Request(tuple(Path(folder).absolute() for folder in folders), k, min_score, filters, heads)
-    with write_answers(out) as (record, outcome), closing(_started(read_queries(queries))) as entries:
+    with (
+        write_answers(out, queries) as (record, outcome),
+        closing(_started(read_queries(queries, encoding))) as entries,
+    ):
         if address:
             answers = answer_on_cluster(entries, request, address, workers, notify)
         else:
@@ -55,10 +57,6 @@ def batch(
                 record(entry, hits)
                 progress(outcome.answered + outcome.refused)
     return outcome
-
-
-def _same_file(one: str, other: str) -> bool:
-    return os.path.realpath(absolute(one)) == os.path.realpath(absolute(other))
 
 
 def _started(entries: Iterator[Entry]) -> Generator[Entry, None, None]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from deixis.cli.options import Address, Folder, Indexes, K, MinScore, Since, Until, Workers
+from deixis.cli.options import Address, Encoding, Folder, Indexes, K, MinScore, Since, Until, Workers
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import counted, say
 
@@ -21,6 +21,7 @@ def batch(
     folder: Folder = None,
     since: Since = None,
     until: Until = None,
+    encoding: Encoding = None,
     address: Address = None,
     workers: Workers = None,
 ) -> None:
@@ -37,6 +38,7 @@ def batch(
             k=k,
             min_score=min_score,
             filters=filters,
+            encoding=encoding,
             address=address,
             workers=workers,
             progress=progress,

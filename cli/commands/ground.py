@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deixis.cli.options import Index, Report, ReportFormat, is_absent_default
+from deixis.cli.options import Encoding, Index, Report, ReportFormat, is_absent_default
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import counted, print_json, printable, say
 from deixis.errors import DeixisError, UsageError
@@ -27,19 +27,20 @@ def ground(
         str | None, typer.Option(metavar="FILE", help="Many at once: rows of id, path, sentence and phrases.")
     ] = None,
     out: Annotated[str | None, typer.Option(metavar="FILE", help="Where the requests' boxes go.")] = None,
+    encoding: Encoding = None,
     output: ReportFormat = Report.TEXT,
-    draw: Annotated[
-        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Also write a copy with the boxes.")
-    ] = None,
+    draw: Annotated[str | None, typer.Option(metavar="DIR", help="Also write a copy with the boxes.")] = None,
 ) -> None:
     """Find the box of each phrase of a sentence."""
     if requests and out and photo is None and draw is None:
-        return _ground_list(requests, out, index)
+        return _ground_list(requests, out, index, encoding)
     if photo is None or sentence is None or requests or out:
         raise UsageError("give a PHOTO and a SENTENCE, or else --requests FILE and --out FILE alone")
+    from deixis.cli.output import drawing
     from deixis.query.language.limits import check_text
 
     check_text(sentence)
+    copy = drawing.photo_target(photo, draw) if draw else None
     found = _engine(index).ground(photo, sentence)
     if output is Report.JSON:
         print_json(asdict(found))
@@ -53,11 +54,9 @@ def ground(
                 f"{match.score:.2f}  {list(match.box)}" if match else "-",
                 sep="  ",
             )
-    if draw:
-        from deixis.cli.output.drawing import draw_photo
-        from deixis.indexer.sources.locations import absolute
-
-        say(f"Wrote {draw_photo(absolute(photo), found.matches, draw)}.")
+    if copy:
+        drawing.draw_photo(photo, found.matches, copy)
+        say(f"Wrote {copy}.")
     return None
 
 
@@ -69,6 +68,7 @@ def describe(
     ],
     index: Index,
     k: Annotated[int | None, typer.Option("-k", min=1, help="The most to show.", show_default="all")] = None,
+    encoding: Encoding = None,
     output: ReportFormat = Report.TEXT,
 ) -> None:
     """Rank sentences by how well they describe a photo."""
@@ -77,7 +77,10 @@ def describe(
 
     bad = 0
     if len(sentences) == 1 and (" " not in sentences[0] or Path(sentences[0]).suffix[1:].isalnum()):
-        rows, sentences = read_rows(sentences[0], "sentence", "query", "text", "caption"), []
+        rows, sentences = (
+            read_rows(sentences[0], "sentence", "query", "text", "caption", encoding=encoding),
+            [],
+        )
         for row in rows:
             try:
                 sentences.append(parse(row.text("sentence")).text)
@@ -101,17 +104,18 @@ def _engine(index: Path) -> "Engine":
     return Engine([] if is_absent_default(index) else index)
 
 
-def _ground_list(requests: str, out: str, index: Path) -> None:
+def _ground_list(requests: str, out: str, index: Path, encoding: str | None) -> None:
     from deixis.query.lists.row_reader import read_rows
     from deixis.query.lists.table_writer import write_rows
 
-    if Path(requests).resolve() == Path(out).resolve():
-        raise UsageError(f"the boxes would overwrite the list {requests}; give the output another name")
     done = bad = 0
     columns = {"id": str, "boxes": [[float]], "phrases": [str], "scores": [float], "error": str}
-    with write_rows(out, columns) as write, Progress("Grounding", "sentences") as progress:
+    with (
+        write_rows(out, columns, "a table of boxes", requests) as write,
+        Progress("Grounding", "sentences") as progress,
+    ):
         engine = _engine(index)
-        for row in read_rows(requests, "sentence"):
+        for row in read_rows(requests, "sentence", encoding=encoding):
             try:
                 found = engine.ground(row.text("path"), row.text("sentence"), _phrases(row))
                 boxes, scores = ([m and getattr(m, name) for m in found.matches] for name in ("box", "score"))
@@ -122,6 +126,8 @@ def _ground_list(requests: str, out: str, index: Path) -> None:
                 write({"id": row.id, "boxes": [], "error": message})
                 bad += 1
             progress(done + bad)
+        if not done + bad:
+            raise UsageError(f"{requests} holds no requests")
     say(f"Grounded {counted(done, 'sentence')}, in {out}." + f" {counted(bad, 'line')} failed." * bool(bad))
     raise typer.Exit(1 if bad else 0)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,7 +14,7 @@ from deixis.cli.query_options import Arrangement, Boxes, Like, Sketch, Text, rea
 from deixis.errors import UsageError
 from deixis.indexer.store.filters import Filters
 from deixis.query.hit import Hit
-from deixis.query.language.limits import check_k
+from deixis.query.language.limits import MAX_K, check_k
 
 if TYPE_CHECKING:
     from deixis.query.engine import Engine
@@ -50,10 +49,8 @@ Html = Annotated[
     typer.Option(metavar="FILE", help="Also write a self-contained contact sheet.", rich_help_panel=_OUTPUT),
 ]
 Draw = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="DIR", file_okay=False, help="Also write copies with boxes.", rich_help_panel=_OUTPUT
-    ),
+    str | None,
+    typer.Option(metavar="DIR", help="Also write copies with boxes.", rich_help_panel=_OUTPUT),
 ]
 
 
@@ -85,6 +82,7 @@ def search(
         raise UsageError("-0 prints paths, so it cannot go with --format jsonl")
     if explain and (null or output is Format.PATHS):
         raise UsageError("--explain needs --format table or jsonl")
+    _check_outputs(html, draw, [like, arrangement, *(photos or ())])
     if photos:
         summary = index.run(photos, indexes[0])
         for line in (*index.summary_lines(summary), *index.warnings(summary)):
@@ -94,43 +92,69 @@ def search(
 
     engine = Engine(indexes)
     query = question(engine)
-    hits = engine.search(query, k, min_score, filters, explain)
+    answer = engine.answer(query, k, min_score, filters, explain)
+    hits = answer.hits
     if engine.notice:
         say(engine.notice)
     if not hits:
-        say(f"Nothing found. {_hint(engine, filters)}")
+        _say_nothing_found(engine, filters, answer.closest, explain, output is Format.TABLE and not null)
     elif null or output is Format.PATHS:
         results.print_paths(hits, null)
     elif output is Format.JSONL:
         results.print_json_lines(hits, explain)
     else:
         results.print_table(hits, explain)
+    if answer.more:
+        say(
+            f"There are more than {k:,}. "
+            + ("A larger -k shows them." if k < MAX_K else "A filter narrows them.")
+        )
     if html:
         from deixis.cli.output.contact_sheet import write_sheet
 
         write_sheet(html, query, hits)
         say(f"Wrote {html}.")
     if draw and hits:
-        _draw(hits, draw)
+        _draw(hits, draw, like or arrangement)
 
 
-def _hint(engine: "Engine", filters: Filters) -> str:
-    if not any(store.count() for store in engine.stores):
-        return "The index has no photos: add some with `deixis index FOLDER`."
-    if any(store.matching(filters).any() for store in engine.stores):
-        return "--min-score 0 shows the closest photos."
-    undated = " One with no capture date fails any date." if filters.since or filters.until else ""
-    return f"No photo passes the filters.{undated}"
+def _check_outputs(html: str | None, draw: str | None, photos: Sequence[str | None]) -> None:
+    if html:
+        from deixis.cli.output.contact_sheet import SHEET
+        from deixis.indexer.sources.outputs import check_output
+
+        check_output(html, SHEET, {"photo": photos})
+    if draw:
+        from deixis.cli.output.drawing import check_folder
+
+        check_folder(draw)
 
 
-def _draw(hits: Sequence[Hit], folder: Path) -> None:
-    from deixis.cli.output.drawing import draw_hit
+def _say_nothing_found(
+    engine: "Engine", filters: Filters, closest: Sequence[Hit], explain: bool, for_people: bool
+) -> None:
+    """All of it goes to standard error, so that no program takes the closest photos for hits."""
+    if closest and for_people:
+        say("Nothing found: no photo passes the cut-off. These come closest, and --min-score 0 shows more.")
+        results.print_table(closest, explain, closest=True)
+    elif closest:
+        say("Nothing found: no photo passes the cut-off. --min-score 0 shows the closest.")
+    elif not any(store.count() for store in engine.stores):
+        say("Nothing found. The index has no photos: add some with `deixis index FOLDER`.")
+    else:
+        undated = " One with no capture date fails any date." if filters.since or filters.until else ""
+        say(f"Nothing found. No photo passes the filters.{undated}")
+
+
+def _draw(hits: Sequence[Hit], folder: str, example: str | None) -> None:
+    from deixis.cli.output.drawing import draw_hit, hit_target
     from deixis.cli.output.pictures import OfflineError
 
     drawn = 0
-    for hit in hits:
+    targets = [hit_target(hit, folder, [example]) for hit in hits]  # all are checked before any is written
+    for hit, target in zip(hits, targets, strict=True):
         try:
-            draw_hit(hit, folder)
+            draw_hit(hit, target)
             drawn += 1
         except OfflineError as error:
             say(f"Not drawn: {error}")

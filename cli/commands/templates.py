@@ -1,7 +1,7 @@
 """`deixis templates`: the spatial templates as heat maps."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 _REACH = 3.0  # box sizes from the middle to the edge
 _COLOURS = ((33, 72, 160), (245, 245, 240), (200, 35, 40))  # for no, even odds and yes
 _TILE, _GAP, _COLUMNS = 200, 28, 5
+_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+_MARK = "deixis templates"  # tells an earlier picture from a photo
 
 
 def templates(
@@ -24,7 +26,7 @@ def templates(
     *,
     index: Index,
     out: Annotated[
-        Path | None,
+        str | None,
         typer.Option(metavar="FILE", help="Write a picture.", show_default="draw in the terminal"),
     ] = None,
 ) -> None:
@@ -38,6 +40,8 @@ def templates(
     from deixis.models.pooling.relations import SPATIAL, canonical
     from deixis.models.pooling.templates import Templates
 
+    if out:
+        _check(out)
     if is_absent_default(index):
         known = Templates.of(Heads.default(Backbones()))
     else:
@@ -71,21 +75,40 @@ def _coloured(chances: "NDArray") -> "NDArray":
     ).astype("u1")
 
 
-def _write(out: Path, maps: dict[str, "NDArray"], outline: "NDArray") -> None:
-    from PIL import Image, ImageDraw
+def _check(out: str) -> None:
+    from deixis.indexer.sources.outputs import OutputKind, check_output
 
-    from deixis.indexer.sources.locations import reported
-
-    if out.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
+    if Path(out).suffix.lower() not in _FORMATS:
         raise UsageError(f"{out}: the picture's name must end in .png, .jpg or .webp")
+    check_output(out, OutputKind("a picture of templates", _is_marked))
+
+
+def _is_marked(file: BinaryIO) -> bool:
+    from PIL import Image
+    from PIL.ExifTags import Base
+
+    try:
+        return Image.open(file).getexif().get(Base.Software) == _MARK
+    except Exception:  # decoders report damage with exceptions of every type
+        return False
+
+
+def _write(out: str, maps: dict[str, "NDArray"], outline: "NDArray") -> None:
+    from PIL import Image, ImageDraw
+    from PIL.ExifTags import Base
+
+    from deixis.indexer.sources.locations import writing
+
     pitch, rows = _TILE + _GAP, -(-len(maps) // _COLUMNS)
     sheet = Image.new("RGB", (min(len(maps), _COLUMNS) * pitch + _GAP, rows * pitch + _GAP), "white")
     for number, (name, chances) in enumerate(maps.items()):
         x, y = _GAP + number % _COLUMNS * pitch, _GAP + number // _COLUMNS * pitch
         sheet.paste(Image.fromarray(_coloured(chances) * ~outline[..., None]), (x, y))
         ImageDraw.Draw(sheet).text((x, y - 20), name, "black", font_size=15)
-    with reported(str(out)):
-        sheet.save(out)
+    exif = Image.Exif()
+    exif[Base.Software] = _MARK
+    with writing(out) as file:
+        sheet.save(file, _FORMATS[Path(out).suffix.lower()], exif=exif)
     say(f"Wrote {out}.")
 
 

@@ -11,10 +11,14 @@ from deixis.cli.output.pictures import OfflineError, read_indexed, thumbnail
 from deixis.cli.output.results import link
 from deixis.cli.output.terminal import counted, printable
 from deixis.indexer.sources.locations import writing
+from deixis.indexer.sources.outputs import OutputKind
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
 
 _SIDE = 640
+_TITLE_END = " · Deixis</title>\n<style>".encode()
+
+SHEET = OutputKind("a contact sheet", lambda file: _TITLE_END in file.read(2**16))
 
 
 def write_sheet(path: str, query: Query, hits: Sequence[Hit]) -> None:

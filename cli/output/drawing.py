@@ -9,23 +9,47 @@ from PIL import Image, ImageDraw, ImageFont
 from deixis.cli.output.palette import INK, colour
 from deixis.cli.output.pictures import jpeg, read_indexed
 from deixis.cli.output.terminal import printable
+from deixis.errors import DeixisError
 from deixis.indexer.decoding.decode import decode
-from deixis.indexer.sources.locations import read_photo, reported, writing
+from deixis.indexer.sources.locations import absolute, is_local, join, read_photo, reported, writing
+from deixis.indexer.sources.outputs import DRAWN_ENDING, OutputKind, check_output
 from deixis.query.hit import Hit, Match
 
 SIDE = 2_048
 _NAME_BYTES = 200  # file systems stop at 255
+_MARK = b"Boxes drawn by Deixis"
+# The comment comes straight after the JFIF header. An editor's copy would have its own metadata there.
+_DRAWN_COPY = OutputKind("a copy with boxes", lambda file: _MARK in file.read(64))
 
 
-def draw_photo(path: str, matches: Iterable[Match | None], folder: Path) -> Path:
-    """Write `folder`/NAME.boxes.jpg. A phrase with no match is left out."""
-    return _save(annotated(read_photo(path), filter(None, matches)), folder, PurePath(path).stem)
+def check_folder(folder: str) -> None:
+    """Raise DeixisError unless copies can be written in the folder, which need not exist yet."""
+    if is_local(folder):
+        nearest = next(
+            path for path in (Path(folder), *Path(folder).absolute().parents) if os.path.lexists(path)
+        )
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise DeixisError(f"cannot draw in {folder}: {nearest} is not a folder that can be written")
 
 
-def draw_hit(hit: Hit, folder: Path) -> Path:
-    """Write `folder`/RANK-NAME.boxes.jpg. Raises OfflineError if the photo cannot be had."""
-    image = annotated(read_indexed(hit.id, (hit.path, *hit.copies)), hit.matches)
-    return _save(image, folder, f"{hit.rank:03}-{PurePath(hit.path).stem}")
+def photo_target(photo: str, folder: str) -> str:
+    """The path `folder`/NAME.boxes.jpg. Raises DeixisError if a copy may not be written there."""
+    return _target(folder, PurePath(photo).stem, [photo])
+
+
+def hit_target(hit: Hit, folder: str, photos: Iterable[str | None]) -> str:
+    """The path `folder`/RANK-NAME.boxes.jpg. Raises DeixisError if it is taken, as by one of `photos`."""
+    return _target(folder, f"{hit.rank:03}-{PurePath(hit.path).stem}", [hit.path, *photos])
+
+
+def draw_photo(photo: str, matches: Iterable[Match | None], target: str) -> None:
+    """A phrase with no match is left out."""
+    _save(annotated(read_photo(absolute(photo)), filter(None, matches)), target)
+
+
+def draw_hit(hit: Hit, target: str) -> None:
+    """Raises OfflineError if the photo cannot be had."""
+    _save(annotated(read_indexed(hit.id, (hit.path, *hit.copies)), hit.matches), target)
 
 
 def annotated(data: bytes, matches: Iterable[Match]) -> Image.Image:
@@ -45,12 +69,19 @@ def annotated(data: bytes, matches: Iterable[Match]) -> Image.Image:
     return image
 
 
-def _save(image: Image.Image, folder: Path, name: str) -> Path:
+def _target(folder: str, name: str, photos: Iterable[str | None]) -> str:
+    check_folder(folder)
     while len(os.fsencode(name)) > _NAME_BYTES:
         name = name[:-1]
-    with reported(str(folder)):
-        folder.mkdir(parents=True, exist_ok=True)
-    target = folder / f"{name}.boxes.jpg"
-    with writing(str(target)) as file:
-        file.write(jpeg(image))
+    target = join(folder, os.fsencode(name + DRAWN_ENDING))
+    if not is_local(folder) or Path(folder).exists():
+        check_output(target, _DRAWN_COPY, {"photo": photos})
     return target
+
+
+def _save(image: Image.Image, target: str) -> None:
+    with reported(target):
+        if is_local(target):
+            Path(target).parent.mkdir(parents=True, exist_ok=True)
+    with writing(target) as file:
+        file.write(jpeg(image, comment=_MARK))

@@ -36,6 +36,6 @@ def thumbnail(data: bytes, side: int) -> bytes:
     return jpeg(Image.fromarray(decode(data, side, fit=True).pixels))
 
 
-def jpeg(image: Image.Image) -> bytes:
-    image.save(file := BytesIO(), "JPEG", quality=85)
+def jpeg(image: Image.Image, comment: bytes = b"") -> bytes:
+    image.save(file := BytesIO(), "JPEG", quality=85, comment=comment)
     return file.getvalue()

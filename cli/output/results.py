@@ -37,18 +37,24 @@ def print_paths(hits: Sequence[Hit], null: bool) -> None:
     sys.stdout.flush()
 
 
-def print_table(hits: Sequence[Hit], explain: bool) -> None:
-    """A path is never cut or folded, so that it can be copied. What was found stands beneath it."""
+def print_table(hits: Sequence[Hit], explain: bool, closest: bool = False) -> None:
+    """A path is never cut or folded, so that it can be copied. What was found stands beneath it.
+
+    The `closest` photos are not hits, so they go to standard error, with a mark in place of a rank.
+    """
     from rich.console import Console
     from rich.text import Text
 
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # not every terminal has UTF-8
-    console, digits = Console(soft_wrap=True), len(str(len(hits)))
+    console, digits = Console(soft_wrap=True, stderr=closest), len(str(len(hits)))
     indent = " " * (digits + len("  Score  "))
-    console.print(Text(f"{'#':>{digits}}  Score  Photo", "bold"))
+    console.print(
+        Text(f"{'#':>{digits}}  Score  {'Closest, below the cut-off' if closest else 'Photo'}", "bold")
+    )
     for hit in hits:
         path = Text(printable(hit.path), f"link {link(hit.path)}")
-        console.print(Text.assemble(f"{hit.rank:>{digits}}  ", (f"{hit.score:5.2f}", "bold"), "  ", path))
+        rank = "~" if closest else hit.rank
+        console.print(Text.assemble(f"{rank:>{digits}}  ", (f"{hit.score:5.2f}", "bold"), "  ", path))
         if hit.matches and not explain:
             console.print(Text(indent) + Text("  ").join(_matches(hit)))
         for line in _explanation(hit) if explain else ():

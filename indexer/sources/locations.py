@@ -37,6 +37,10 @@ def storage(path: str) -> Storage:
     return s3
 
 
+def is_local(path: str) -> bool:
+    return storage(path) is local
+
+
 def absolute(path: str) -> str:
     """The one spelling of a path that an index stores: absolute, with no trailing slash."""
     return storage(path).absolute(path)

@@ -9,9 +9,11 @@ from typing import BinaryIO
 from zipfile import BadZipFile, ZipFile
 
 from deixis.errors import UsageError
-from deixis.indexer.sources import local, locations
+from deixis.indexer.sources import locations
 from deixis.indexer.sources.listing import SourceError
 from deixis.indexer.sources.locations import Location
+
+DRAWN_ENDING = ".boxes.jpg"  # of the copies that `--draw` writes, which are never indexed
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def check_output(
     any name or link. They are listed by what they are to the user, as in `{"labels": paths}`.
     """
     path = os.fspath(path)
-    on_disk = locations.storage(path) is local
+    on_disk = locations.is_local(path)
     if on_disk and (Path(path).is_fifo() or Path(path).is_char_device()):
         return
     for role, sources in (inputs or {}).items():
@@ -69,8 +71,10 @@ def _same_file(one: str, other: str) -> bool:
 
 def _check_writable(path: str) -> None:
     target = Path(os.path.realpath(path))
+    with locations.reported(path):
+        target.parent.stat()
     if not os.access(target.parent, os.W_OK | os.X_OK) or not target.parent.is_dir():
-        raise SourceError(path, "its folder is missing or read-only")
+        raise SourceError(path, "its folder cannot be written")
     if target.exists() and not target.is_file():
         raise SourceError(path, "is a directory" if target.is_dir() else "is not a file")
     if target.exists() and not os.access(target, os.W_OK):

@@ -4,15 +4,17 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow.parquet import ParquetWriter
+from pyarrow.parquet import ParquetWriter, read_schema
 
 from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.locations import stored_path
+from deixis.indexer.sources.outputs import OutputKind, check_output
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
 from deixis.indexer.store.spelling import within_any_spelling
@@ -53,6 +55,7 @@ def export(
     out = os.fspath(out)
     if not out.lower().endswith(".parquet"):
         raise UsageError(f"{out}: the output's name must end in .parquet")
+    check_output(out, OutputKind("an export", _is_export))
     stores = [Store.open(folder) for folder in indexes]
     for store in stores:
         if store.backbones != stores[0].backbones:
@@ -68,6 +71,15 @@ def export(
             writer.write_table(_table(photos, Regions(records), schema))
             count += len(photos)
     return count
+
+
+def _is_export(file: BinaryIO) -> bool:
+    """A table that was made from an export may keep its metadata, so the columns must be an export's too."""
+    try:
+        schema = read_schema(file)
+    except pa.ArrowInvalid:
+        return False
+    return b"deixis" in (schema.metadata or {}) and set(schema.names) <= {*_PHOTOS, *_VECTORS}
 
 
 def _groups(

@@ -10,7 +10,10 @@ from typing import NamedTuple, TypeAlias
 from deixis.errors import DeixisError
 
 _Lines: TypeAlias = Iterator[tuple[int, str]]
+_Rows: TypeAlias = Iterator[tuple[int, dict[str, str] | str]]  # a line's number, and its cells or its fault
 
+_ID_COLUMNS = frozenset({"id", "query_id"})
+_PROSE = re.compile("[,;] ")
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"  # in a single column, a comma is part of the text
 _TITLE_LINES = 30  # that may stand above the header
@@ -27,19 +30,31 @@ def column_name(heading: str) -> str:
     return re.sub(r"[\s_-]+", "_", heading.strip(" \t\n\xa0#\"'").casefold())
 
 
-def read_sheet(
-    path: str, lines: _Lines, names: Sequence[str], plain: bool
-) -> Iterator[tuple[int, dict[str, str] | str]]:
-    """Each row's line number, with its cells by column, or with what is wrong with it.
+def read_plain(path: str, lines: _Lines, names: Sequence[str]) -> _Rows:
+    """Each line, whole, as the column `names[0]`. A table that was saved under the wrong name is refused.
 
-    The header is the row that holds one of `names`. `plain` text needs none: a line is a row.
+    The exception is a spreadsheet's "Text" format, which has headings between tabs and is always a .txt.
     """
     top = list(islice(lines, _TITLE_LINES))
-    header = _find_header(top, names, plain)
+    lines, header = chain(top, lines), _find_header(top, names)
+    columns = set(header.columns if header else ())
+    has_name, has_ids = names[0] in columns, bool(columns & _ID_COLUMNS)
+    if header and header.delimiter == "\t" and (has_name or has_ids):
+        return read_sheet(path, lines, names)
+    is_table = has_name and has_ids
+    if is_table or any(line.startswith('{"') for _, line in top):
+        raise DeixisError(
+            f"{path} is read as one {names[0]} a line, but it holds {'a table' if is_table else 'JSON'}: "
+            f"give it a name that ends in {'.csv' if is_table else '.jsonl'}"
+        )
+    return ((number, {names[0]: line.strip()}) for number, line in lines)
+
+
+def read_sheet(path: str, lines: _Lines, names: Sequence[str]) -> _Rows:
+    """The rows below the header, which is the row that holds one of `names`. One column needs no header."""
+    top = list(islice(lines, _TITLE_LINES))
+    header = _find_header(top, names)
     rest = chain([(number, line) for number, line in top if not header or number > header.line], lines)
-    if not header and plain:
-        yield from ((number, {names[0]: line.strip()}) for number, line in rest)
-        return
     if not header and any(_is_tabular(line) for _, line in top):
         raise DeixisError(
             f'{path} has no column headed "{names[0]}". For one {names[0]} a line, use a .txt file'
@@ -60,14 +75,15 @@ def read_sheet(
             yield number, {name: cell.strip() for name, cell in list(zip(columns, cells, strict=False))[::-1]}
 
 
-def _find_header(top: Sequence[tuple[int, str]], names: Sequence[str], plain: bool) -> _Header | None:
+def _find_header(top: Sequence[tuple[int, str]], names: Sequence[str]) -> _Header | None:
     filled = [(number, line) for number, line in top if line.strip()]
     for name in names:
         for at, (number, line) in enumerate(filled):
             for delimiter in _DELIMITERS:
                 columns = [column_name(cell) for cell in _cells(line, delimiter)]
-                # Further down a plain list, a line such as "a sign, text" is an entry like any other.
-                trusted = at == 0 or "id" in columns or (name == names[0] and not plain)
+                # An alias is an everyday word, and a line such as "a sign, text" is prose.
+                alias_fits = _ID_COLUMNS.intersection(columns) or (at == 0 and not _PROSE.search(line))
+                trusted = name == names[0] or alias_fits
                 if name in columns and trusted:
                     return _Header(number, delimiter, columns)
     return None

@@ -29,6 +29,7 @@ HIT_COLUMNS: Columns = {
 }
 SUMMARY_COLUMNS: Columns = {"query_id": str, "query": str, "line": int, "hits": int, "error": str}
 
+_ALIASES = ("queries", "query_text", "text", "search", "prompt")
 _EXAMPLES = 5
 
 
@@ -55,12 +56,12 @@ class Outcome:
     first_empty: list[str | int] = field(default_factory=list)  # the ids of a few
 
 
-def read_queries(path: str) -> Iterator[Entry]:
+def read_queries(path: str, encoding: str | None = None) -> Iterator[Entry]:
     """Raises DeixisError only if the list as a whole cannot be read, or holds nothing."""
     # With no name the database is a temporary file, so the ids seen so far take no memory.
     with closing(sqlite3.connect("")) as seen:
         seen.execute("CREATE TABLE ids (id BLOB PRIMARY KEY, line INTEGER) WITHOUT ROWID")
-        for row in read_rows(path, "query", "queries", "query_text", "text", "search", "prompt"):
+        for row in read_rows(path, "query", *_ALIASES, encoding=encoding):
             key = str(row.id).encode(errors="surrogatepass")
             seen.execute("INSERT OR IGNORE INTO ids VALUES (?, ?)", (key, row.line))
             yield _entry(row, *seen.execute("SELECT line FROM ids WHERE id = ?", (key,)).fetchone())
@@ -87,10 +88,13 @@ def summary_path(out: str) -> str:
 
 
 @contextmanager
-def write_answers(out: str) -> Iterator[tuple[Callable[[Entry, Sequence[Hit]], None], Outcome]]:
+def write_answers(
+    out: str, queries: str | None = None
+) -> Iterator[tuple[Callable[[Entry, Sequence[Hit]], None], Outcome]]:
     """Gives a function that records one entry's hits, and the tally that it keeps.
 
     Every row of `out` is a hit, so a query with none shows only in the summary file beside it.
+    Neither file may replace the list at `queries`.
     """
     outcome = Outcome(summary_path(out))
 
@@ -110,8 +114,8 @@ def write_answers(out: str) -> Iterator[tuple[Callable[[Entry, Sequence[Hit]], N
             outcome.first_empty = [*outcome.first_empty, entry.id][:_EXAMPLES]
 
     with (
-        write_rows(out, HIT_COLUMNS) as write_hit,
-        write_rows(outcome.summary, SUMMARY_COLUMNS) as write_summary,
+        write_rows(out, HIT_COLUMNS, "a table of hits", queries) as write_hit,
+        write_rows(outcome.summary, SUMMARY_COLUMNS, "a summary of queries", queries) as write_summary,
     ):
         yield record, outcome
 

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import tempfile
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -15,13 +16,25 @@ import chardet
 
 from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources.locations import reading
-from deixis.query.lists.delimited_text import column_name, read_sheet
+from deixis.query.lists.delimited_text import column_name, read_plain, read_sheet
 
 _Record: TypeAlias = tuple[int, dict[str, Any] | str]  # a line's number, and its fields or what is wrong
 
 _SUFFIXES = (".txt", ".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", "")
 # What editors and Excel write in Western, Cyrillic and East Asian locales. More would be confused.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "gb18030", "cp949")
+_ENCODINGS = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "cp1252",
+    "cp1251",
+    "cp932",
+    "gb18030",
+    "cp949",
+)
+_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, as in --encoding cp1252 (Western Windows)."
 _SAMPLE_LINES = 2_000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -78,10 +91,11 @@ class Row:
         return RowError(f"{self.place}: {cause}")
 
 
-def read_rows(path: str, column: str, *aliases: str) -> Iterator[Row]:
+def read_rows(path: str, column: str, *aliases: str, encoding: str | None = None) -> Iterator[Row]:
     """The rows of a list that has `column`, or one of its `aliases`, which is then renamed.
 
     Each line of a plain text file is that column. Blank rows are skipped. Memory does not grow with the list.
+    Text is decoded from `encoding`. Without one it is detected, and the list is refused if that is unsure.
     """
     suffix = PurePath(path).suffix.lower()
     if suffix not in _SUFFIXES:
@@ -95,9 +109,11 @@ def read_rows(path: str, column: str, *aliases: str) -> Iterator[Row]:
         if suffix == ".parquet":
             records = _parquet(path, file, names)
         elif suffix in (".jsonl", ".ndjson"):
-            records = _json_lines(_lines(path, file), column)
+            records = _json_lines(_lines(path, file, encoding), column)
+        elif suffix in (".csv", ".tsv"):
+            records = read_sheet(path, _lines(path, file, encoding), names)
         else:
-            records = read_sheet(path, _lines(path, file), names, plain=suffix in (".txt", ""))
+            records = read_plain(path, _lines(path, file, encoding), names)
         for number, fields in records:
             place = f"{path}, {'row' if suffix == '.parquet' else 'line'} {number}"
             if isinstance(fields, str):
@@ -107,18 +123,29 @@ def read_rows(path: str, column: str, *aliases: str) -> Iterator[Row]:
                 yield Row(place, number, fields | {column: found})
 
 
-def _lines(path: str, file: IO[bytes]) -> Iterator[tuple[int, str]]:
+def _lines(path: str, file: IO[bytes], encoding: str | None) -> Iterator[tuple[int, str]]:
     # The first accent, which tells the encodings apart, may lie far down.
     sample = b"".join(
         [file.readline(), *islice((line for line in file if not line.isascii()), _SAMPLE_LINES)]
     )
     if sample.startswith(_WORKBOOKS):
         raise DeixisError(f"{path} is a workbook or an archive, whatever its name: save it as CSV")
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)["encoding"]
-    if not encoding:
-        raise DeixisError(f"{path} is not a text file")
-    file.seek(0)
-    for number, line in enumerate(io.TextIOWrapper(file, encoding, errors="replace"), 1):
+    if sample and not encoding:
+        detected = chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)
+        if not (encoding := detected["encoding"]):
+            raise DeixisError(f"{path} is not a text file")
+        if detected["confidence"] < chardet.MINIMUM_THRESHOLD:
+            raise DeixisError(f"{path} is not UTF-8, and its encoding is unsure. {_NAME_THE_ENCODING}")
+    try:
+        text = io.TextIOWrapper(file, encoding or "utf-8")
+        text.seek(0)
+        deque(text, maxlen=0)  # a bad byte on the last line is found before any work is done
+    except LookupError:
+        raise UsageError(f"there is no text encoding named {encoding!r}") from None
+    except UnicodeError as error:
+        raise DeixisError(f"{path} is not all in {encoding}. {_NAME_THE_ENCODING}") from error
+    text.seek(0)
+    for number, line in enumerate(text, 1):
         yield number, line.removeprefix("\ufeff")  # files that were joined have a mark each
 
 

@@ -5,11 +5,13 @@ import io
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import PurePath
 from typing import Any, BinaryIO, TypeAlias
 
 from deixis.errors import UsageError
 from deixis.indexer.sources.locations import writing
+from deixis.indexer.sources.outputs import OutputKind, check_output
 
 Columns: TypeAlias = Mapping[str, Any]
 """Each column's type: `str`, `int`, `float`, `bool`, `[type]` for a list, or `{name: type}` for an object.
@@ -19,17 +21,51 @@ Columns: TypeAlias = Mapping[str, Any]
 Write: TypeAlias = Callable[[Mapping[str, Any]], object]
 
 _GROUP_ROWS = 4_096  # held in memory for one Parquet row group
+_TELLING_COLUMNS = 5  # the first ones, by which a table is recognised
+_LONGEST_ROW = 8 * 2**20  # bytes
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 @contextmanager
-def write_rows(path: str, columns: Columns) -> Iterator[Write]:
-    """Gives a function that writes one row. The name's suffix chooses the format. Any value may be None."""
-    writer = _WRITERS.get(PurePath(path).suffix.lower())
-    if not writer:
+def write_rows(path: str, columns: Columns, name: str, source: str | None) -> Iterator[Write]:
+    """Gives a function that writes one row. The path's suffix chooses the format. Any value may be None.
+
+    It replaces only a table with these columns, which is called `name`, and never the list at `source`.
+    """
+    if (suffix := PurePath(path).suffix.lower()) not in _FORMATS:
         raise UsageError(f"{path}: the output's name must end in .jsonl, .csv or .parquet")
+    writer, read_columns = _FORMATS[suffix]
+    check_output(path, OutputKind(name, partial(_has_columns, columns, read_columns)), {"list": [source]})
     with writing(path) as file, writer(file, columns) as write:
         yield write
+
+
+def _has_columns(columns: Columns, read_columns: Callable[[BinaryIO], list[str]], file: BinaryIO) -> bool:
+    """An earlier version may have written fewer columns. A table with any other holds someone's own work."""
+    try:
+        found = read_columns(file)
+    except (ValueError, TypeError, RecursionError):
+        return False
+    known = {*columns, *(f"{name}_bytes" for name in columns)}
+    return found[:_TELLING_COLUMNS] == list(columns)[:_TELLING_COLUMNS] and known.issuperset(found)
+
+
+def _first_line(file: BinaryIO) -> str:
+    return file.read(_LONGEST_ROW).partition(b"\n")[0].decode("utf-8-sig").strip()
+
+
+def _json_columns(file: BinaryIO) -> list[str]:
+    return list(json.loads(_first_line(file)))
+
+
+def _csv_columns(file: BinaryIO) -> list[str]:
+    return _first_line(file).split(",")
+
+
+def _parquet_columns(file: BinaryIO) -> list[str]:
+    from pyarrow.parquet import read_schema
+
+    return read_schema(file).names
 
 
 @contextmanager
@@ -108,4 +144,9 @@ def _valid(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-_WRITERS = {".jsonl": _json_lines, ".ndjson": _json_lines, ".csv": _csv, ".parquet": _parquet}
+_FORMATS = {
+    ".jsonl": (_json_lines, _json_columns),
+    ".ndjson": (_json_lines, _json_columns),
+    ".csv": (_csv, _csv_columns),
+    ".parquet": (_parquet, _parquet_columns),
+}

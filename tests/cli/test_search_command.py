@@ -18,7 +18,7 @@ from PIL import Image, ImageColor
 from typer.testing import CliRunner
 
 from deixis.cli.app import app
-from deixis.cli.output.drawing import draw_photo
+from deixis.cli.output.drawing import draw_photo, photo_target
 from deixis.cli.output.palette import colour
 from deixis.cli.output.results import print_table
 from deixis.errors import UsageError
@@ -118,6 +118,22 @@ def test_nothing_found_is_an_answer(search, arguments, hint):
     assert re.search(f"Nothing found.*{hint}", done.stderr)
 
 
+def test_the_closest_photos_are_shown_to_people_and_not_to_programs(search, gallery):
+    done = search(QUERY, "--min-score", 1)
+    assert done.stdout == "" and "below the cut-off" in done.stderr
+    closest = re.findall(r"^~ +[\d.]+  (.*)", done.stderr, re.MULTILINE)
+    assert len(closest) == 3 and set(closest[:2]) == {str(gallery.upright), str(gallery.turned)}
+    for options in (["--format", "jsonl"], ["--format", "paths"], ["-0"]):
+        done = search(QUERY, "--min-score", 1, *options)
+        assert done.stdout == "" and len(done.stderr.splitlines()) == 1
+
+
+def test_a_list_that_k_cuts_says_that_there_are_more(search, gallery):
+    assert "There are more" in search("a flag", *ALL, "-k", len(gallery.ids) - 1).stderr
+    assert "There are more" not in search("a flag", *ALL, "-k", len(gallery.ids)).stderr
+    assert "There are more" not in search(QUERY, "-k", 2).stderr  # the third is below the cut-off
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -196,7 +212,8 @@ def test_drawn_boxes_lie_on_the_upright_photo(hits, search, gallery, tmp_path):
 
 def test_a_drawing_takes_the_longest_name_and_leaves_the_photo_alone(gallery, tmp_path):
     photo = Path(shutil.copy(gallery.upright, tmp_path / ("é" * 125 + ".jpg")))
-    copy = draw_photo(str(photo), [None, Match("a flag", (0, 0, 120, 500), 0.9, 1)], tmp_path)
+    copy = photo_target(str(photo), str(tmp_path))
+    draw_photo(str(photo), [None, Match("a flag", (0, 0, 120, 500), 0.9, 1)], copy)
     assert Image.open(copy).size == (600, 500)
     assert photo.read_bytes() == gallery.upright.read_bytes()
 

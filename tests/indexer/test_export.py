@@ -129,7 +129,8 @@ def test_a_failure_leaves_the_old_file(tmp_path, deixis):
     index, out = make_index(tmp_path / "i", many(3)), tmp_path / "out" / "a.parquet"
     assert "no such file" in deixis("export", "--index", index, "--out", out, status=1).stderr
     out.parent.mkdir()
-    out.write_bytes(b"old")
+    export([index], out, vectors=False)
+    old = out.read_bytes()
 
     def interrupt(done, total):
         raise KeyboardInterrupt
@@ -140,7 +141,7 @@ def test_a_failure_leaves_the_old_file(tmp_path, deixis):
         export([index, tmp_path / "nowhere"], out)
     with pytest.raises(DeixisError, match=r"must end in \.parquet"):
         export([index], out.with_suffix(".csv"))
-    assert [(path.name, path.read_bytes()) for path in out.parent.iterdir()] == [("a.parquet", b"old")]
+    assert [(path.name, path.read_bytes()) for path in out.parent.iterdir()] == [("a.parquet", old)]
 
 
 def test_an_export_goes_to_s3(tmp_path, s3):

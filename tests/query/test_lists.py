@@ -22,9 +22,9 @@ JSONL = '{"id": "007", "query": "a café’s door"}\n{"id": "8", "query": "(dog,
 
 @pytest.fixture
 def read(tmp_path):
-    def entries(name, content):
+    def entries(name, content, encoding=None):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_queries(str(tmp_path / name)))
+        return list(read_queries(str(tmp_path / name), encoding))
 
     return entries
 
@@ -34,7 +34,7 @@ def read(tmp_path):
     [
         ("plain.csv", CSV),
         ("bom.csv", CSV.encode("utf-8-sig")),
-        ("excel.CSV", CSV.replace("\n", "\r\n").encode("cp1252")),
+        ("excel.CSV", CSV.replace("\n", "\r\n").encode("utf-8-sig")),
         ("old-mac.csv", CSV.replace("\n", "\r")),
         ("unicode-text.txt", TSV.replace("\n", "\r\n").encode("utf-16")),
         ("tabs.tsv", TSV),
@@ -56,23 +56,51 @@ def test_saved_forms_give_the_same_queries(read, name, content):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("собака на диване", "cp1251"), ("ソファの上の犬", "cp932"), ("a piñata", "cp1252")],
+    [("собака на диване", "cp1251"), ("ソファの上の犬", "cp932"), ("a piñata", "utf-8")],
 )
 def test_the_first_accent_may_lie_far_down(read, text, encoding):
     assert read("list.txt", ("\n" * 300_000 + text).encode(encoding))[-1].text == text
 
 
-@pytest.mark.parametrize("name", ["list.txt", "list.csv"])
-def test_without_ids_a_query_has_its_line_number(read, name):
-    entries = read(name, "query\na dog, no cats\n\n(cup, on, table)\n")
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("a £5 note", "cp1252"), ("猫", "cp932"), ("pies na łóżku", "cp1250"), ("a café", "mac_roman")],
+)
+@pytest.mark.parametrize(("name", "form"), [("a.txt", "{}\r\n"), ("a.csv", "id,query\r\n1,{}\r\n")])
+def test_an_unsure_encoding_must_be_named(read, name, form, text, encoding):
+    content = form.format(text).encode(encoding)
+    with pytest.raises(DeixisError, match="--encoding"):
+        read(name, content)
+    assert [entry.text for entry in read(name, content, encoding)] == [text]
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8"])
+def test_a_bad_byte_is_refused_before_the_first_row(tmp_path, encoding):
+    (tmp_path / "a.txt").write_bytes("a café\n".encode() * 9_000 + b"a caf\xe9")
+    with pytest.raises(DeixisError, match="is not all in utf-8"):
+        next(read_queries(str(tmp_path / "a.txt"), encoding))
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "base64"])
+def test_an_unknown_encoding_is_named(read, encoding):
+    with pytest.raises(DeixisError, match=f"no text encoding named '{encoding}'"):
+        read("a.txt", "a dog", encoding)
+
+
+@pytest.mark.parametrize(("name", "top"), [("list.txt", "\n"), ("list.csv", "query\n")])
+def test_without_ids_a_query_has_its_line_number(read, name, top):
+    entries = read(name, f"{top}a dog, no cats\n\n(cup, on, table)\n")
     assert [(entry.id, entry.text) for entry in entries] == [
         ("2", "a dog, no cats"),
         ("4", "(cup, on, table)"),
     ]
 
 
-def test_every_line_of_plain_text_is_a_query(read):
-    lines = ['"stop" sign', "a sign, text", "search", "a dog; a cat"]
+@pytest.mark.parametrize(
+    "first", ["a sign, text", "text", "query", "an id, text", "id, text", "a box; search"]
+)
+def test_every_line_of_plain_text_is_a_query(read, first):
+    lines = [first, '"stop" sign', "a cat, no people", "search", "a dog; a cat"]
     assert [entry.text for entry in read("list.txt", "\n".join(lines))] == lines
 
 
@@ -119,6 +147,9 @@ def test_a_bad_line_costs_only_itself(read, name, bad, cause):
         ("a.csv", "id\n007\n", 'no column headed "query"'),
         ("a.csv", b"PK\x03\x04\x14\x00", "is a workbook"),
         ("a.txt", bytes(range(256)) * 9, "not a text file"),
+        ("a.csv", "a sign, text\na cat, no people\n", 'no column headed "query"'),
+        ("a.txt", CSV, "holds a table"),
+        ("a.txt", JSONL, "holds JSON"),
         ("a.xlsx", "x", "must be saved as"),
         ("a.parquet", "PAR1", "not a whole Parquet file"),
     ],
@@ -182,9 +213,10 @@ def test_parquet_keeps_names_and_boxes(write):
 @pytest.mark.parametrize("name", ["hits.jsonl", "hits.csv", "hits.parquet"])
 def test_an_interrupted_run_leaves_the_old_output(read, tmp_path, name):
     (entry,) = read("list.txt", "a dog")
-    (tmp_path / name).write_text("old")
+    with write_answers(str(tmp_path / name)) as (record, _):
+        record(entry, [HIT])
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(KeyboardInterrupt), write_answers(str(tmp_path / name)) as (record, _):
         record(entry, [HIT] * 5_000)
         raise KeyboardInterrupt
-    assert {path.name for path in tmp_path.iterdir()} == {"list.txt", name}
-    assert (tmp_path / name).read_text() == "old"
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -1,0 +1,119 @@
+"""One rule for every output: it replaces its own earlier output, and nothing else."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from deixis.cli.app import app
+from deixis.errors import DeixisError, UsageError
+from deixis.indexer.sources.locations import read_file, writing
+
+# For each output, its name and a command that writes it.
+COMMANDS = {
+    "sheet.html": ["search", "a flag", "--html", "sheet.html"],
+    "001-upright.boxes.jpg": ["search", "a flag", "--until", "2021", "--draw", "."],
+    "input.boxes.jpg": ["ground", "input.jpg", "a flag", "--draw", "."],
+    "hits.csv": ["batch", "queries.txt", "--out", "hits.csv"],
+    "hits.summary.jsonl": ["batch", "queries.txt", "--out", "hits.jsonl"],
+    "hits.parquet": ["batch", "queries.txt", "--out", "hits.parquet"],
+    "boxes.jsonl": ["ground", "--requests", "requests.jsonl", "--out", "boxes.jsonl"],
+    "export.parquet": ["export", "--out", "export.parquet"],
+    "maps.jpg": ["templates", "above", "--out", "maps.jpg"],
+    "maps.png": ["templates", "above", "--out", "maps.png"],
+    "maps.webp": ["templates", "above", "--out", "maps.webp"],
+}
+
+
+@pytest.fixture
+def run(gallery, tmp_path, monkeypatch):
+    """Runs a command in this process, in a folder that holds the inputs of `COMMANDS`."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(gallery.upright, "input.jpg")
+    Path("queries.txt").write_text("a flag")
+    Path("requests.jsonl").write_text(json.dumps({"path": "input.jpg", "sentence": "a flag"}))
+
+    def invoke(*arguments):
+        done = CliRunner().invoke(app, [*arguments, "--index", str(gallery.index)], catch_exceptions=False)
+        assert done.exit_code == 0, done.stderr
+
+    return invoke
+
+
+def contents():
+    return {path.name: path.read_bytes() for path in Path().iterdir()}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_photo_is_never_replaced_under_any_name(run, name):
+    shutil.copy("input.jpg", "other.jpg")
+    for put in (Path(name).symlink_to, Path(name).hardlink_to, lambda photo: shutil.copy(photo, name)):
+        put("other.jpg")
+        before = contents()
+        with pytest.raises(UsageError, match="left as it is"):
+            run(*COMMANDS[name])
+        assert contents() == before
+        Path(name).unlink()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_same_command_replaces_its_output_and_keeps_it_private(run, name):
+    run(*COMMANDS[name])
+    Path(name).chmod(0o600)
+    first = Path(name).stat()
+    run(*COMMANDS[name])
+    assert Path(name).stat().st_ino != first.st_ino
+    assert Path(name).stat().st_mode == first.st_mode
+
+
+def test_a_file_of_the_same_format_is_of_another_kind(run):
+    Path("sheet.html").write_text("<!doctype html><title>My site</title>")
+    run("export", "--out", "hits.parquet")
+    run("batch", "queries.txt", "--out", "export.parquet")
+    run(*COMMANDS["hits.csv"])
+    pd.read_csv("hits.csv").assign(notes="use this one").to_csv("hits.csv", index=False)
+    shutil.copy("requests.jsonl", "boxes.jsonl")
+    before = contents()
+    for name in ("sheet.html", "hits.parquet", "export.parquet", "hits.csv", "boxes.jsonl"):
+        with pytest.raises(UsageError, match="left as it is"):
+            run(*COMMANDS[name])
+    assert contents() == before
+
+
+def test_an_earlier_output_is_kept_while_it_is_an_input(run):
+    run(*COMMANDS["hits.csv"])
+    Path("again.csv").hardlink_to("hits.csv")
+    with pytest.raises(UsageError, match="would overwrite the list"):
+        run("batch", "again.csv", "--out", "hits.csv")
+
+
+@pytest.mark.parametrize("model", ["templates", "parser"])
+def test_training_replaces_neither_its_labels_nor_a_photo(run, model):
+    for out, cause in (("requests.jsonl", "would overwrite"), ("input.jpg", "left as it is")):
+        with pytest.raises(UsageError, match=cause):
+            run("train", model, "requests.jsonl", "--out", out)
+
+
+@pytest.mark.parametrize(
+    "output", [["--html", "input.jpg"], ["--html", "no/a.html"], ["--draw", "input.jpg/a"]]
+)
+def test_outputs_are_checked_before_the_work(run, output):
+    with pytest.raises(DeixisError):
+        run("search", "a flag", "--photos", ".", "--index", "new-index", *output)
+    assert not Path("new-index").exists()
+
+
+def test_the_rule_holds_in_s3(run, s3):
+    for name, command in (("hits.parquet", ["batch", "queries.txt"]), ("export.parquet", ["export"])):
+        for _ in range(2):
+            run(*command, "--out", f"{s3}/{name}")
+        with writing(f"{s3}/{name}") as file:
+            file.write(b"someone's work")
+        with pytest.raises(UsageError, match="left as it is"):
+            run(*command, "--out", f"{s3}/{name}")
+        assert read_file(f"{s3}/{name}") == b"someone's work"
+    run("ground", "input.jpg", "a flag", "--draw", f"{s3}/drawn")
+    assert read_file(f"{s3}/drawn/input.boxes.jpg").startswith(b"\xff\xd8")
