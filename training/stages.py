@@ -41,6 +41,7 @@ def train(
     index: Location | None = None,
     out: Location | None = None,
     queries: Location | None = None,
+    encoding: str | None = None,
     photos: Location | None = None,
     seed: int = 0,
     progress: Callable[[str, int, int], object] = lambda stage, done, total: None,
@@ -65,7 +66,11 @@ def train(
         raise DeixisError(f"{model} is built on {base}, which these heads lack. Train {base} first.")
     labelled = read_labels([Path(source) for source in sources], Path(photos) if photos else None, notify)
     run = _Run(
-        labelled, read_judged(queries) if queries else [], backbones, store, Trainer(seed, progress, notify)
+        labelled,
+        read_judged(queries, encoding) if queries else [],
+        backbones,
+        store,
+        Trainer(seed, progress, notify),
     )
     models = run.possible() if model == "all" else [model]
     trained: list[str] = []

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from deixis.cli.options import Index, Indexes, Report, ReportFormat, is_absent_default
+from deixis.cli.options import Encoding, Index, Indexes, Report, ReportFormat, is_absent_default
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import print_json, printable, say
 from deixis.errors import UsageError
@@ -43,6 +43,7 @@ def train(
         ),
     ] = None,
     queries: Annotated[Path | None, typer.Option(metavar="FILE", help=_JUDGED)] = None,
+    encoding: Encoding = None,
     photos: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where the photos are.", show_default="beside the labels"),
@@ -69,6 +70,7 @@ def train(
                 index=None if absent else index,
                 out=out,
                 queries=queries,
+                encoding=encoding,
                 photos=photos,
                 seed=seed,
                 progress=progress.stage,
@@ -83,6 +85,7 @@ def train(
 def evaluate(
     queries: Annotated[str, typer.Argument(help=_JUDGED)],
     indexes: Indexes,
+    encoding: Encoding = None,
     output: ReportFormat = Report.TEXT,
 ) -> None:
     """Measure the search on your own judged queries: mAP, Recall@k and mean rank."""
@@ -90,7 +93,7 @@ def evaluate(
     from deixis.training.data.judgements import read_judged
     from deixis.training.evaluation import evaluate
 
-    judged = read_judged(queries)
+    judged = read_judged(queries, encoding)
     engine = Engine(indexes)
     with Progress("Searching", "queries") as progress:
         kinds = evaluate(engine, judged, progress)

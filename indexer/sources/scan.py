@@ -13,6 +13,7 @@ from deixis.errors import UsageError
 from deixis.indexer.decoding.formats import COMPANIONS, DEVELOPED, RAW, RAW_TWINS, SIGNATURE_BYTES, identify
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.listing import Listing, SourceError
+from deixis.indexer.sources.outputs import DRAWN_ENDING
 
 # Thumbnails, recycle bins and snapshots that NAS boxes and desktops leave among photos, in lower case.
 _CLUTTER = frozenset(
@@ -84,6 +85,8 @@ class Scan:
         photos, raws, others = [], [], []
         for name in sorted(listing.files):
             if name[0] == "." or (self._excluded and not self._wanted(listing.folder + name)):
+                continue
+            if name.endswith(DRAWN_ENDING):
                 continue
             stem, _, extension = name.lower().rpartition(".")
             if stem and extension in DEVELOPED:

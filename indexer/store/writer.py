@@ -47,6 +47,8 @@ def exists(folder: Path) -> bool:
 
 def require_unused(folder: Path) -> None:
     """Refuse a folder that holds anything, so that an index is never mixed with other files."""
+    if "s3:" in map(str.lower, folder.parts):  # what a path makes of s3://
+        raise DeixisError("an index or its backup cannot be in s3://. Choose a folder on a local disk.")
     try:
         others = sorted({path.name for path in folder.iterdir()} - _HARMLESS)
     except FileNotFoundError:

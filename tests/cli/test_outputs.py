@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from deixis.cli.app import app
 from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources.locations import read_file, writing
+from deixis.indexer.sources.scan import Scan
 
 # For each output, its name and a command that writes it.
 COMMANDS = {
@@ -117,3 +118,32 @@ def test_the_rule_holds_in_s3(run, s3):
         assert read_file(f"{s3}/{name}") == b"someone's work"
     run("ground", "input.jpg", "a flag", "--draw", f"{s3}/drawn")
     assert read_file(f"{s3}/drawn/input.boxes.jpg").startswith(b"\xff\xd8")
+
+
+def test_a_backup_to_s3_does_not_land_in_a_local_folder(run):
+    with pytest.raises(DeixisError, match="cannot be in s3://"):
+        run("backup", "s3://bucket/backup")
+    assert not Path("s3:").exists()
+
+
+def test_drawn_copies_are_not_indexed(run):
+    run(*COMMANDS["input.boxes.jpg"])
+    assert [name for name, *_ in Scan(".")] == [b"input.jpg"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["batch", "list.csv", "--out", "hits.csv"],
+        ["ground", "--requests", "list.csv", "--out", "boxes.csv"],
+        ["describe", "input.jpg", "list.csv"],
+        ["eval", "list.csv"],
+    ],
+)
+def test_commands_that_read_a_list_take_its_encoding(run, command):
+    Path("list.csv").write_text(
+        "query,sentence,path,relevant\na £5 note,a £5 note,input.jpg,upright.jpg", "cp1252"
+    )
+    with pytest.raises(DeixisError, match="--encoding"):
+        run(*command)
+    run(*command, "--encoding", "cp1252")

@@ -15,14 +15,14 @@ from deixis.query.parse import parse
 from deixis.training.data.labels import Judged
 
 
-def read_judged(path: str | os.PathLike[str]) -> list[Judged]:
+def read_judged(path: str | os.PathLike[str], encoding: str | None = None) -> list[Judged]:
     """Rows of `query` and `relevant`, and optionally `unjudged`, `decoys` and `kind`.
 
     Rows that repeat a query add to it, so a table may give one relevant photo a row.
     """
     found: dict[tuple[str, str], Judged] = {}
     problems = []
-    for row in read_rows(os.fspath(path), "query"):
+    for row in read_rows(os.fspath(path), "query", encoding=encoding):
         try:
             judged = _judged(row)
         except RowError as error:
