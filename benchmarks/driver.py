@@ -56,7 +56,7 @@ class ReplayWorker:
         self._sizes[batch] = len(rows)
         return [None] * len(rows)
 
-    def extract(self, batch: int) -> list[Features]:
+    def extract(self, batch: int, cells_only: Sequence[bool]) -> list[Features]:
         # Copies, or pickle would send each record once.
         rows = range(self._sizes.pop(batch))
         return [Features(bytes(bytearray(self._records[row % len(self._records)])), None) for row in rows]

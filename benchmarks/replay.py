@@ -9,11 +9,12 @@ from typing import Self
 
 import numpy as np
 import skimage.data
+from numpy.lib.recfunctions import require_fields
 from numpy.typing import NDArray
 from PIL import Image
 
 from deixis.indexer.store.reader import Store
-from deixis.models.record import Records
+from deixis.models.record import CELL_PART, Records
 from deixis.workers.indexing.job import index
 
 
@@ -43,6 +44,9 @@ class Replay:
         records = self.records[marks % len(self.records)]
         records["size"] = np.column_stack([marks >> 16, marks & 0xFFFF]) + 1  # so that a mix-up shows
         return records
+
+    def extract_cells(self, pixels: Sequence[NDArray[np.uint8]], sizes: Sequence[tuple[int, int]]) -> Records:
+        return require_fields(self.extract(pixels, sizes), CELL_PART)
 
 
 def write_photos(folder: Path, seeds: range) -> None:

@@ -16,12 +16,13 @@ from functools import partial
 from io import BytesIO
 
 import numpy as np
+from numpy.lib.recfunctions import require_fields
 from PIL import Image
 
 from deixis.errors import DeixisError
 from deixis.indexer.decoding.decode import decode
 from deixis.indexer.store.reader import Store
-from deixis.models.record import RECORD
+from deixis.models.record import CELL_PART, RECORD
 from deixis.workers.indexing import job, photo_worker
 
 # A photo of one of these widths has that effect.
@@ -52,6 +53,9 @@ class StandIn:
         records = records_for(picture.tobytes() for picture in pixels)
         records["size"] = sizes
         return records
+
+    def extract_cells(self, pixels, sizes):
+        return require_fields(StandIn.extract(self, pixels, sizes), CELL_PART)
 
 
 def fragile_decode(data, side):

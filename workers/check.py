@@ -38,14 +38,17 @@ def check(
     if found.problems:
         raise DamagedError(folder, "; ".join(found.problems))
     store = Store.open(folder)
-    corrupt = [path for photo in store.photos(found.corrupt) for path in photo.paths or [f"({photo.id})"]]
+    damaged = store.photos([*found.corrupt, *found.corrupt_cells])
+    corrupt = [path for photo in damaged for path in photo.paths or [f"({photo.id})"]]
     faiss = segments.verify(store)
     dropping = repair and bool(corrupt)
-    rebuilding = dropping or ((rebuild or bool(faiss)) and not corrupt)
-    if rebuilding:
+    rebuilding = (dropping or not corrupt) and (rebuild or bool(faiss or found.corrupt))
+    if dropping or rebuilding:
         with Writer.open(folder) as writer:
             writer.edit(found.corrupt, Edit.drop)
-            segments.rebuild(store, progress)
+            writer.edit(found.corrupt_cells, Edit.drop_cells)
+            if rebuilding:
+                segments.rebuild(store, progress)
     elif not corrupt and os.access(folder, os.W_OK):
         with suppress(BusyError), Writer.open(folder):  # a writer at work will publish them itself
             rebuilding = segments.publish(store, progress)

@@ -98,6 +98,8 @@ def summary_lines(summary: "Summary") -> Iterator[str]:
         f" ({summary.rate:,.2f} photos a second on {' and '.join(summary.devices)})" if summary.added else ""
     )
     yield f"{', '.join(parts)} in {duration(summary.seconds)}{pace}."
+    if summary.cells_added:
+        yield f"Computed the missing cells of {counted(summary.cells_added, 'photo')}."
     yield f"The index has {counted(summary.photos, 'searchable photo')}."
     for failure in summary.failures[:_LISTED]:
         yield f"Failed: {failure.path}: {failure.reason}"
@@ -110,6 +112,8 @@ def _forecast_lines(plan: "Forecast") -> Iterator[str]:
     from rich.filesize import decimal
 
     yield f"Would read {counted(plan.to_read, 'file')}, skip {plan.skipped:,} and remove {plan.removed:,}."
+    if plan.cells_to_add:
+        yield f"Would compute the missing cells of {counted(plan.cells_to_add, 'photo')}."
     if plan.pruned:
         yield f"Would drop the features of {counted(plan.pruned, 'photo')}."
     basis = "the rate of an earlier run" if plan.rate_measured else "a typical rate on this many CPU cores"

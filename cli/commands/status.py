@@ -30,6 +30,8 @@ def _rows(found: "Overview") -> Iterator[tuple[str, str]]:
     yield "Index", f"{found.index} ({decimal(found.disk_bytes)})"
     yield "Models", found.models
     yield "Photos", f"{found.photos:,} searchable, in {counted(found.files, 'file')}"
+    if found.without_cells:
+        yield "Cells", f"missing for {counted(found.without_cells, 'photo')}: `deixis index` computes them"
     if found.prunable:
         yield "Gone", f"{counted(found.prunable, 'photo')}, with features kept until `deixis index --prune`"
     for root in found.sources:

@@ -29,7 +29,8 @@ def newest(stores: Sequence[Store], k: int, filters: Filters) -> list[Photo]:
 
 
 def _photos(store: Store, numbers: Sequence[int]) -> Iterator[Photo]:
-    for photo, size in zip(store.photos(numbers), store.records(numbers)["size"].tolist(), strict=True):
+    sizes = store.records(numbers, cells=False)["size"].tolist()
+    for photo, size in zip(store.photos(numbers), sizes, strict=True):
         if photo.paths:
             path, captured = photo.path, photo.captured and photo.captured.isoformat()
             yield Photo(

@@ -26,7 +26,7 @@ class InvertedFile:
         self._kind = kind
         lists = math.ceil(_LISTS * math.sqrt(len(numbers) * kind.per_photo))
         shuffled = np.random.default_rng(0).permutation(numbers)
-        self._cut = kind.cut(Regions(store.records(shuffled[: 4 * _CHUNK])))
+        self._cut = kind.cut(Regions(store.records(shuffled[: 4 * _CHUNK], cells=False)))
         sample = self._sample(store, shuffled, max(lists * _TRAINING, _RESIDUALS))
         dims = sample.shape[1]
         means: Any = faiss.Kmeans(
@@ -50,7 +50,7 @@ class InvertedFile:
         random, each, parts = np.random.default_rng(0), min(self._kind.per_photo, 8), []
         photos = shuffled[: math.ceil(size / each)]
         for chunk in np.split(photos, range(_CHUNK, len(photos), _CHUNK)):
-            vectors = self._kind.entries(Regions(store.records(chunk)), self._cut)[2]
+            vectors = self._kind.entries(Regions(store.records(chunk, cells=False)), self._cut)[2]
             parts.append(vectors[random.permutation(len(vectors))[: each * len(chunk)]])
         return random.permutation(np.concatenate(parts))
 

@@ -27,7 +27,7 @@ def build_segment(store: Store, numbers: Numbers, advance: Callable[[int], objec
         yield numbers.astype(NUMBER).tobytes()
         for start in range(0, len(numbers), _CHUNK):
             chunk = numbers[start : start + _CHUNK]
-            regions = Regions(store.records(chunk))
+            regions = Regions(store.records(chunk, cells=False))
             yield table_rows(regions).tobytes()
             for kind in KINDS:
                 inverted[kind.name].add(regions, chunk)

@@ -45,7 +45,7 @@ class Published:
         self._segments = [MappedSegment(store.folder, segment) for segment in segments]
         self._starts, self.end = [segment.start for segment in segments], segments[-1].stop
         step = max(1, sum(segment.photos for segment in segments) // _SAMPLE)
-        sample = store.records(np.concatenate([one.numbers[::step] for one in self._segments]))
+        sample = store.records(np.concatenate([one.numbers[::step] for one in self._segments]), cells=False)
         kept = sample["size"].any(-1)  # a pruned photo's record is all zeros
         regions = Regions(sample[kept] if kept.any() else sample)
         self._samples = {kind: kind.entries(regions, kind.cut(regions)) for kind in KINDS}

@@ -30,6 +30,7 @@ class Pending(NamedTuple):
     size: int
     stamp: int
     indexed: bool  # it is searchable now, at this same size
+    unchanged: bool = False  # it is read only because its photo lacks cells
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Unavailable:
 @dataclass
 class Plan:
     pending: Spool[Pending] = field(default_factory=Spool)
+    without_cells: Spool[Pending] = field(default_factory=Spool)  # an unchanged file for each such photo
     gone: Spool[bytes] = field(default_factory=Spool)  # keys of files that were deleted
     kept: Spool[bytes] = field(default_factory=Spool)  # keys of files that are out of reach
     unchanged: int = 0
@@ -87,6 +89,7 @@ class _Planner:
         self._roots = [stored_path(root.path) for root in store.roots()] if store else []
         self._done_folders: set[bytes] = set()
         self._done_files: set[bytes] = set()
+        self._lacking_cells = store.lacking_cells() if store else []
         self._count = 0
 
     def add(self, scan: Scan) -> None:
@@ -164,6 +167,9 @@ class _Planner:
             self.plan.known_failures += 1
         else:
             self.plan.unchanged += 1
+            if number < len(self._lacking_cells) and self._lacking_cells[number]:
+                self._lacking_cells[number] = False
+                self.plan.without_cells.append(Pending(os.fsdecode(path), size, stamp, True, unchanged=True))
 
     def _claimed(self, folder: bytes) -> bool:
         return bool(self._done_folders) and not self._done_folders.isdisjoint(_parents(folder))

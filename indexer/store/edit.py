@@ -11,9 +11,21 @@ import numpy as np
 
 from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.root import Root
-from deixis.indexer.store.layout import CHUNK, FAILED, FILE, ID, KEY_PREFIX, PHOTO, PLACE, folder_key, shorten
+from deixis.indexer.store.layout import (
+    BY_NUMBER,
+    CHUNK,
+    FAILED,
+    FILE,
+    ID,
+    KEY_PREFIX,
+    PHOTO,
+    PLACE,
+    folder_key,
+    shorten,
+    with_crc,
+)
 from deixis.indexer.store.transaction import Transaction
-from deixis.models.record import RECORD
+from deixis.models.record import RECORD, REGION_PART
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +39,7 @@ class Entry:
     size: int = 0
     stamp: int = 0  # changes when the file does
     failure: str | None = None
+    cells: bytes | None = None  # one CELL_PART, for a known digest that lacks it
 
 
 class Edit:
@@ -51,6 +64,7 @@ class Edit:
             self.tables.put("failures", key, os.fsencode(entry.failure))
         else:
             number = self._number(entry)
+            self._put_cells(number, entry.cells or b"")
             self.tables.put("paths", ID.pack(number) + key, b"")
             self._move(number, key, +1)
         long_name = name if len(name) > KEY_PREFIX else b""
@@ -75,10 +89,15 @@ class Edit:
         for link, _ in list(self.tables.items("paths", key)):
             self.remove(link[ID.size :])
         self.tables.delete("hashes", self._photo(number)[0])
-        self.tables.delete("photos", key)
-        self.tables.delete("records", key)
+        for table in BY_NUMBER:
+            self.tables.delete(table, key)
 
-    def set_record(self, number: int, record: bytes) -> None:
+    def drop_cells(self, number: int) -> None:
+        """Forget a photo's cells. It stays searchable, and the next run computes them again."""
+        self.tables.delete("cells", ID.pack(number))
+
+    def set_regions(self, number: int, record: bytes) -> None:
+        """Replace a photo's REGION_PART with that of a record, and leave its cells."""
         digest, day, _ = self._photo(number)
         self._put_photo(number, digest, day, record)
 
@@ -126,14 +145,20 @@ class Edit:
         self._put_photo(
             number, entry.digest, entry.captured.toordinal() if entry.captured else 0, entry.record
         )
+        self._put_cells(number, entry.record[REGION_PART.itemsize :])
         return number
 
     def _photo(self, number: int) -> tuple[bytes, int, int]:
         return PHOTO.unpack(self.tables.require("photos", ID.pack(number)))
 
     def _put_photo(self, number: int, digest: bytes, day: int, record: bytes) -> None:
-        self.tables.put("photos", ID.pack(number), PHOTO.pack(digest, day, zlib.crc32(record)))
-        self.tables.put("records", ID.pack(number), record)
+        regions = record[: REGION_PART.itemsize]
+        self.tables.put("photos", ID.pack(number), PHOTO.pack(digest, day, zlib.crc32(regions)))
+        self.tables.put("records", ID.pack(number), regions)
+
+    def _put_cells(self, number: int, cells: bytes) -> None:
+        if any(cells):  # all zeros stands for cells that are yet to be computed
+            self.tables.put("cells", ID.pack(number), with_crc(cells))
 
     def _move(self, number: int, key: bytes, change: int) -> None:
         self._moves[number // CHUNK][number, ID.unpack_from(key)[0], self._photo(number)[1]] += change

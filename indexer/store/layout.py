@@ -1,18 +1,27 @@
 """The on-disk format of an index: its files, its LMDB tables, and their keys and values.
 
-    folder path -> folder id;  folder id + name -> number;  content hash -> number -> record
+    folder path -> folder id;  folder id + name -> number;  content hash -> number -> record, cells
 
 Each distinct content has a *number*, which ascends and is never used again. Numbers and folder ids are
 big-endian in keys, so that new entries land at the end of their tables. Paths are bytes throughout.
+
+FORMAT stands for the meaning of every stored byte, those of `models.record` included. It must rise, with a
+step in `migration`, when a stored byte changes its meaning. Adding something needs neither:
+
+- A table is added by naming it in `Table`. It reads as empty until the next commit creates it, and copies
+  and erasure take it along. One that is keyed by number also goes in `BY_NUMBER`, to be pruned with its
+  photo. A missing entry must mean "not computed yet", so that the next run can fill it in, as for cells.
+- A field is added to a JSON value by giving it a default where it is read.
 """
 
 import hashlib
 import struct
+import zlib
 from typing import Literal, get_args
 
 import numpy as np
 
-FORMAT = 1
+FORMAT = 2
 
 STORE_FILE = "store.lmdb"
 STORE_LOCK = f"{STORE_FILE}-lock"  # LMDB's own table of readers
@@ -22,7 +31,7 @@ WRITER_LOCK = "writer.lock"  # held for a whole command
 COMMIT_LOCK = "commit.lock"  # held for one commit
 
 Table = Literal[
-    "meta",  # name -> JSON: format, record, backbones, heads, id, and the counters
+    "meta",  # name -> JSON: format, backbones, heads, id, and the counters
     "roots",  # shortened path -> JSON: the path, and what its last scan found
     "folder_ids",  # shortened path -> folder id
     "folders",  # folder id -> path
@@ -30,11 +39,13 @@ Table = Literal[
     "failures",  # file key -> why it could not be indexed
     "hashes",  # SHA-256 of the file -> number
     "photos",  # number -> PHOTO
-    "records",  # number -> RECORD
+    "records",  # number -> REGION_PART
+    "cells",  # number -> CELL_PART, then its CRC; absent until the cells have been computed
     "paths",  # number + file key -> nothing: the files that hold a content
     "places",  # number // CHUNK -> PLACE rows, one for each of those files
 ]
 TABLES: tuple[Table, ...] = get_args(Table)
+BY_NUMBER: tuple[Table, ...] = ("photos", "records", "cells")  # all that is kept of one photo
 
 # In `meta`: false only while nothing has been deleted from this file. LMDB leaves what is deleted in free
 # pages, in the unused parts of others, and in the keys of its branch pages.
@@ -42,7 +53,8 @@ REMNANTS = "remnants"
 
 ID = struct.Struct(">I")
 FILE = struct.Struct("<QQI")  # size, the source's change stamp, number
-PHOTO = struct.Struct("<32sII")  # hash, day of capture (an ordinal; 0 if unknown), CRC-32 of the record
+PHOTO = struct.Struct("<32sII")  # hash, day of capture (an ordinal; 0 if unknown), CRC-32 of `records`
+CRC = struct.Struct("<I")
 FAILED = 0xFFFFFFFF  # in place of a number
 
 # Filters read these columns whole. That takes milliseconds where a walk over the files takes a second.
@@ -54,6 +66,10 @@ KEY_PREFIX = 440  # LMDB's keys stop at 511 bytes
 
 def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()
+
+
+def with_crc(value: bytes) -> bytes:
+    return value + CRC.pack(zlib.crc32(value))
 
 
 def shorten(name: bytes) -> bytes:

@@ -18,11 +18,11 @@ from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.store.database import Database
 from deixis.indexer.store.filters import Filters
-from deixis.indexer.store.layout import FAILED, FILE, FORMAT, ID, PHOTO, PLACE
+from deixis.indexer.store.layout import CRC, FAILED, FILE, FORMAT, ID, PHOTO, PLACE
 from deixis.indexer.store.spelling import spellings
 from deixis.indexer.store.transaction import Transaction
 from deixis.models.backbone.checkpoints import Backbones
-from deixis.models.record import RECORD, Records
+from deixis.models.record import RECORD, REGION_PART, Records
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,6 @@ class Store:
                 f"the index in {folder} has format {version}, and this Deixis reads up to {FORMAT}. "
                 "Upgrade Deixis."
             )
-        if self.meta("record") != str(RECORD):
-            raise DeixisError(
-                f"the index in {folder} holds other features than this Deixis computes. "
-                "Use the version that made it, or index the photos into a new folder."
-            )
         self.id: str = self.meta("id")  # random, and kept by backups: ties derived files to their store
         self.backbones = Backbones.from_json(self.meta("backbones"))
 
@@ -104,19 +99,35 @@ class Store:
         """The number that the next new photo will get."""
         return self.meta("next_number")
 
-    def records(self, numbers: Iterable[int] | NDArray[np.integer]) -> Records:
-        """A record for each number. One that has been pruned is all zeros."""
+    def records(self, numbers: Iterable[int] | NDArray[np.integer], cells: bool = True) -> Records:
+        """Return a record for each number. That of a pruned photo is all zeros.
+
+        The cells are zeros where they are yet to be computed, and everywhere if `cells` is off.
+        """
         keys = [ID.pack(number) for number in numbers]
         records = np.zeros(len(keys), RECORD)
-        size, target = RECORD.itemsize, records.view(np.uint8).data
+        target = records.view(np.uint8).data
 
         def fill(tables: Transaction) -> None:
             for row, key in enumerate(keys):
+                start = row * RECORD.itemsize
+                middle = start + REGION_PART.itemsize
                 if value := tables.get("records", key):
-                    target[row * size : (row + 1) * size] = value
+                    target[start:middle] = value
+                if cells and (value := tables.get("cells", key)):
+                    target[middle : start + RECORD.itemsize] = memoryview(value)[: -CRC.size]
 
         self.database.read(fill)
         return records
+
+    def lacking_cells(self) -> NDArray[np.bool_]:
+        """Return, by number, whether a photo is searchable and its cells are yet to be computed."""
+        if self.database.read(lambda tables: tables.count("cells") == tables.count("photos")):
+            return np.zeros(self.end(), bool)
+        lacking = self.live()
+        present = np.frombuffer(self.database.read(lambda tables: b"".join(tables.keys("cells"))), ">u4")
+        lacking[present[present < len(lacking)]] = False
+        return lacking
 
     def numbers(self, start: int = 0, limit: int | None = None) -> NDArray[np.int64]:
         """Ascending from `start`, the numbers that have a record: live ones, and ones that may come back."""

@@ -67,6 +67,11 @@ class Transaction:
                     return
                 yield item
 
+    def keys(self, table: Table) -> Iterator[bytes]:
+        """Yield a table's keys in order, without touching the pages of its large values."""
+        if table in self._tables:
+            yield from self._transaction.cursor(self._tables[table]).iternext(values=False)
+
     def meta(self, name: str) -> Any:
         return json.loads(self.require("meta", name.encode()))
 

@@ -26,10 +26,11 @@ from deixis.indexer.store.layout import (
     digest,
 )
 from deixis.indexer.store.locks import write_lock
+from deixis.indexer.store.migration import migrate
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 from deixis.models.backbone.checkpoints import Backbones
-from deixis.models.record import RECORD, Records
+from deixis.models.record import Records
 
 T = TypeVar("T")
 
@@ -101,6 +102,7 @@ class Writer:
             store = Store.open(folder)
             if backbones is not None:
                 store.require(backbones)
+            migrate(store)
             try:
                 yield cls(store)
             except BaseException:
@@ -156,7 +158,6 @@ def _create(folder: Path, backbones: Backbones, heads_version: str) -> None:
     """The store appears whole or not at all."""
     meta = {
         "format": FORMAT,
-        "record": str(RECORD),
         "id": uuid.uuid4().hex,
         "backbones": backbones.to_json(),
         "heads": heads_version,

@@ -4,13 +4,24 @@ import struct
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, islice
 
 import numpy as np
 
 from deixis.indexer.sources.root import read_roots
-from deixis.indexer.store.layout import CHUNK, FAILED, FILE, ID, PHOTO, PLACE, Table, folder_key
+from deixis.indexer.store.layout import (
+    CHUNK,
+    CRC,
+    FAILED,
+    FILE,
+    ID,
+    PHOTO,
+    PLACE,
+    Table,
+    folder_key,
+    with_crc,
+)
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 
@@ -21,6 +32,7 @@ _MOST = 20  # disagreements worth listing
 class Audit:
     corrupt: list[int]  # photos whose features fail their checksum: they can be dropped and computed again
     problems: list[str]  # damage to the tables themselves
+    corrupt_cells: list[int] = field(default_factory=list)  # photos of which only the cells fail it
 
 
 def audit(store: Store) -> Audit:
@@ -28,7 +40,8 @@ def audit(store: Store) -> Audit:
 
     def read(tables: Transaction) -> Audit:
         try:
-            return Audit(list(_corrupt(tables)), list(islice(_disagreements(tables), _MOST)))
+            corrupt, problems = list(_corrupt(tables)), list(islice(_disagreements(tables), _MOST))
+            return Audit(corrupt, problems, sorted(set(_corrupt_cells(tables)) - set(corrupt)))
         except (struct.error, ValueError, TypeError) as error:
             return Audit([], [f"an entry is malformed ({error})"])
 
@@ -38,6 +51,12 @@ def audit(store: Store) -> Audit:
 def _corrupt(tables: Transaction) -> Iterator[int]:
     for key, value in tables.items("photos"):
         if zlib.crc32(tables.get("records", key) or b"") != PHOTO.unpack(value)[2]:
+            yield ID.unpack(key)[0]
+
+
+def _corrupt_cells(tables: Transaction) -> Iterator[int]:
+    for key, value in tables.items("cells"):
+        if with_crc(value[: -CRC.size]) != value:
             yield ID.unpack(key)[0]
 
 
@@ -55,6 +74,8 @@ def _contents(tables: Transaction) -> Iterator[str]:
             yield f"photo {ID.unpack(key)[0]} cannot be found by its hash"
     if not _length(tables, "photos") == _length(tables, "hashes") == tables.count("records"):
         yield "there are not as many records as photos and hashes"
+    if any(tables.get("photos", key) is None for key in tables.keys("cells")):
+        yield "there are cells that belong to no photo"
 
 
 def _files(tables: Transaction) -> Iterator[str]:

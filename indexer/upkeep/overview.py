@@ -15,6 +15,7 @@ class Overview:
     photos: int  # searchable now; exact copies count once
     files: int  # that hold them
     prunable: int  # photos that have gone, whose features are kept in case they come back
+    without_cells: int  # searchable photos whose cells are yet to be computed
     disk_bytes: int
     models: str
     sources: list[Root]
@@ -29,6 +30,7 @@ def overview(store: Store) -> Overview:
         photos=store.count(),
         files=store.database.read(lambda tables: tables.count("paths")),
         prunable=count_prunable(store),
+        without_cells=int(store.lacking_cells().sum()),
         disk_bytes=disk_bytes(store.folder),
         models=str(store.backbones),
         sources=roots,

@@ -26,10 +26,10 @@ def refresh_categories(
     numbers = store.numbers()
     for start in range(0, len(numbers), _CHUNK):
         chunk = numbers[start : start + _CHUNK]
-        records = store.records(chunk)
+        records = store.records(chunk, cells=False)
         heads.categorise(records)
         changes = zip(chunk.tolist(), (record.tobytes() for record in records), strict=True)
-        writer.edit(changes, lambda edit, change: edit.set_record(*change))
+        writer.edit(changes, lambda edit, change: edit.set_regions(*change))
         if progress:
             progress(start + len(chunk), len(numbers))
     writer.set_meta("heads", heads.version)

@@ -26,6 +26,7 @@ from deixis.indexer.upkeep.audit import Audit, audit
 from deixis.indexer.upkeep.prune import prune_features
 from deixis.indexer.upkeep.refresh_categories import refresh_categories
 from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.record import REGION_PART
 
 PATHS = [
     "/a.jpg",
@@ -109,15 +110,23 @@ def test_a_reader_follows_another_process_past_the_end_of_its_map(tmp_path, monk
     assert store.records([599]).tobytes() == records_for([b"599"]).tobytes()
 
 
-def test_a_photo_takes_two_pages_and_little_more(writer):
+def test_a_photo_takes_three_pages_and_little_more(writer):
     add(writer, range(3000))
-    assert (writer.store.folder / "store.lmdb").stat().st_size / 3000 < 8700
+    assert (writer.store.folder / "store.lmdb").stat().st_size / 3000 < 12_800
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs posix_fallocate")
 def test_the_mapped_lock_file_has_no_holes_for_a_full_disk_to_crash_on(writer):
     lock = (writer.store.folder / "store.lmdb-lock").stat()
     assert lock.st_blocks * 512 >= lock.st_size > 0
+
+
+def test_cells_are_left_out_on_request_and_zero_cells_count_as_missing(writer):
+    add(writer, [0])
+    whole, bare = writer.store.records([0]).tobytes(), writer.store.records([0], cells=False)
+    assert bare.tobytes() == whole[: REGION_PART.itemsize].ljust(len(whole), b"\0") != whole
+    writer.add(["/bare.jpg"], bare)
+    assert writer.store.lacking_cells().tolist() == [False, True]
 
 
 def test_numbers_are_not_used_again(writer):
@@ -127,13 +136,9 @@ def test_numbers_are_not_used_again(writer):
     assert writer.store.numbers().tolist() == [0, 2]
 
 
-@pytest.mark.parametrize(
-    ("name", "value", "message"),
-    [("format", 99, "Upgrade Deixis"), ("record", "other", "holds other features")],
-)
-def test_another_format_is_refused_with_what_to_do(writer, name, value, message):
-    writer.set_meta(name, value)
-    with pytest.raises(DeixisError, match=message):
+def test_a_later_format_is_refused_with_what_to_do(writer):
+    writer.set_meta("format", 99)
+    with pytest.raises(DeixisError, match="Upgrade Deixis"):
         Store.open(writer.store.folder)
 
 

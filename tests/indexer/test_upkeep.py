@@ -48,7 +48,7 @@ def test_a_half_copied_store_is_found(folder, share, padded):
             Store.open(folder)
 
 
-@pytest.mark.parametrize("table", sorted(set(TABLES) - {"meta", "roots"}))
+@pytest.mark.parametrize("table", sorted(set(TABLES) - {"meta", "roots", "cells"}))
 def test_an_entry_lost_from_any_table_is_found(folder, table):
     with Writer.open(folder) as writer:
         writer.store.database.write(lambda tables: tables.delete(table, next(tables.items(table))[0]))
@@ -59,7 +59,7 @@ def test_an_entry_lost_from_any_table_is_found(folder, table):
 def test_one_flipped_bit_is_traced_to_its_photo_and_mended(original, folder, deixis):
     files = original[0]
     data = bytearray((folder / "store.lmdb").read_bytes())
-    data[data.index(expected(files)[str(files[5])]) + 1000] ^= 1
+    data[data.index(expected(files)[str(files[5])][:4000]) + 1000] ^= 1
     (folder / "store.lmdb").write_bytes(data)
     done = deixis("check", "--index", folder, status=1)
     assert done.stdout == f"Damaged features: {files[5]}\n"

@@ -7,6 +7,7 @@ from deixis.indexer.sources.plan import Pending
 from deixis.indexer.sources.root import Root
 from deixis.indexer.store.edit import Edit, Entry
 from deixis.indexer.store.reader import Failure
+from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.writer import BATCH, Writer
 from deixis.workers.indexing.photo_worker import Features
 from deixis.workers.indexing.summary import Tally
@@ -21,14 +22,18 @@ class Ledger:
         self.tally = Tally()
         self._writer, self._roots = writer, iter(roots)
         self._entries: list[Entry] = []
-        self._digests: set[bytes] = set()  # of the records among those
+        self._digests: set[bytes] = set()  # of the features among those
         self._committed = time.monotonic()
 
-    def known(self, digests: list[bytes]) -> set[bytes]:
-        """Those of the contents that have features already."""
-        return self._writer.store.database.read(
-            lambda tables: {key for key in digests if key in self._digests or tables.get("hashes", key)}
-        )
+    def known(self, digests: list[bytes]) -> dict[bytes, bool]:
+        """Return those of the contents that have features already, and whether each has its cells."""
+
+        def read(tables: Transaction) -> dict[bytes, bool]:
+            numbers = {digest: tables.get("hashes", digest) for digest in digests}
+            return {digest: bool(tables.get("cells", key)) for digest, key in numbers.items() if key}
+
+        uncommitted = self._digests.intersection(digests)
+        return self._writer.store.database.read(read) | dict.fromkeys(uncommitted, True)
 
     def add(self, file: Pending, digest: bytes, features: Features) -> None:
         self.tally.added += 1
@@ -37,8 +42,21 @@ class Ledger:
             Entry(file.path, digest, features.record, features.captured, file.size, file.stamp)
         )
 
-    def reuse(self, file: Pending, digest: bytes) -> None:
-        self.tally.reused += 1
+    def add_cells(self, file: Pending, digest: bytes, features: Features) -> None:
+        self.tally.cells_added += 1
+        self._digests.add(digest)
+        self.reuse(file, digest, features.record)
+
+    def reuse(self, file: Pending, digest: bytes, cells: bytes | None = None) -> None:
+        if file.unchanged:
+            self.tally.unchanged += 1
+        else:
+            self.tally.reused += 1
+        self._entries.append(Entry(file.path, digest, size=file.size, stamp=file.stamp, cells=cells))
+
+    def fail_cells(self, file: Pending, digest: bytes, reason: str) -> None:
+        """The photo stays searchable without its cells, and the next run tries again."""
+        self._count_failure(file, f"it stays searchable, but its cells cannot be computed: {reason}")
         self._entries.append(Entry(file.path, digest, size=file.size, stamp=file.stamp))
 
     def fail(self, file: Pending, reason: str) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 
 from deixis.indexer.sources.plan import Plan
 from deixis.indexer.store.writer import Writer
@@ -33,7 +34,9 @@ def compute(
     progress: Stages,
     notify: Callable[[str], object],
 ) -> Tally:
-    count, ledger = len(plan.pending), Ledger(writer, plan.roots.values())
+    """Compute what the plan lacks and return the counts. New photos go before missing cells."""
+    files, count = chain(plan.pending, plan.without_cells), len(plan.pending) + len(plan.without_cells)
+    ledger = Ledger(writer, plan.roots.values())
     if not address and not recipe.factory:
         progress("Preparing the models", 0, None)
         prepare(recipe.backbones, image=not may_have_gpu())  # once and in sight, and not in every worker
@@ -49,8 +52,8 @@ def compute(
             progress("Indexing", done, count)
 
         began = time.monotonic()
-        Dispatch(crew, ledger, plan.pending, timeout).run(count, advance)
-        if ledger.tally.added > HANDFUL:
+        Dispatch(crew, ledger, files, timeout).run(count, advance)
+        if ledger.tally.added > HANDFUL and not ledger.tally.cells_added:
             writer.set_meta("rate", ledger.tally.added / (time.monotonic() - began))
         ledger.tally.dismissed_nodes = crew.broken()
     return ledger.tally

@@ -32,6 +32,7 @@ class _Batch:
     files: dict[int, Pending]  # by row: those that are not settled yet
     alone: bool
     digests: dict[int, bytes] = field(default_factory=dict)  # by row: the contents that it is to compute
+    cells_only: set[int] = field(default_factory=set)  # the rows of those that the index has but for cells
     stage: str = "read"
 
 
@@ -121,7 +122,8 @@ class Dispatch:
             if problem:
                 self._settle(batch, row, problem)
         if rows := list(batch.digests):
-            outcomes = yield call("extract", 10 * self._timeout, batch.number)
+            cells_only = [row in batch.cells_only for row in rows]
+            outcomes = yield call("extract", 10 * self._timeout, batch.number, cells_only)
             if isinstance(outcomes, Problem):
                 return outcomes
             for row, outcome in zip(rows, outcomes, strict=True):
@@ -129,19 +131,21 @@ class Dispatch:
         return None
 
     def _sort(self, batch: _Batch, found: list[bytes | Problem]) -> None:
-        """Leave in the batch only the contents that are new, and not under way already."""
-        known = self._ledger.known([digest for digest in found if isinstance(digest, bytes)])
+        """Leave in the batch only the contents that are new or lack cells, and are not under way."""
+        has_cells = self._ledger.known([digest for digest in found if isinstance(digest, bytes)])
         unread = []
         for row, outcome in enumerate(found):
             if isinstance(outcome, Problem):
                 unread.append((batch.files.pop(row), outcome))
-            elif outcome in known:
+            elif has_cells.get(outcome):
                 self._ledger.reuse(batch.files.pop(row), outcome)
                 self._crew.clear(batch.worker.slot.node)
             elif outcome in self._copies:
                 self._copies[outcome].append(batch.files.pop(row))
             else:
                 self._copies[outcome], batch.digests[row] = [], outcome
+                if outcome in has_cells:
+                    batch.cells_only.add(row)
         # What the driver can read and the worker could not is the node's fault.
         if missed := list(itertools.dropwhile(lambda pair: self._settle_unreadable(pair[0]), unread)):
             (file, problem), advice = missed[0], "Every node must see the photos at the same path"
@@ -162,12 +166,16 @@ class Dispatch:
     def _settle(self, batch: _Batch, row: int, outcome: Features | Problem) -> None:
         file, digest = batch.files.pop(row), batch.digests.pop(row)
         copies = self._copies.pop(digest)
-        if isinstance(outcome, Problem):
+        cells_only = row in batch.cells_only
+        if isinstance(outcome, Features):
+            self._crew.clear(batch.worker.slot.node)
+            (self._ledger.add_cells if cells_only else self._ledger.add)(file, digest, outcome)
+        elif cells_only:
+            self._ledger.fail_cells(file, digest, outcome.reason)
+        else:
             for failed in (file, *copies):
                 self._ledger.fail(failed, outcome.reason)
             return
-        self._crew.clear(batch.worker.slot.node)
-        self._ledger.add(file, digest, outcome)
         for copy in copies:
             self._ledger.reuse(copy, digest)
 

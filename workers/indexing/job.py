@@ -28,7 +28,8 @@ from deixis.workers.runtime.hardware import confined, core_count
 if TYPE_CHECKING:
     from deixis.workers.indexing.photo_worker import ModelFactory
 
-_BYTES_A_PHOTO = 12_000
+_BYTES_A_PHOTO, _BYTES_OF_CELLS = 15_500, 4_100
+_TIME_OF_CELLS = 0.35  # as a share of the time that a new photo takes
 _PHOTOS_A_CORE_SECOND = 1.0
 
 
@@ -69,7 +70,7 @@ def index(
         plan = make_plan(scans, writer.store, retry_failed, lambda seen: report("Scanning", seen, None))
         refresh_categories(writer, heads, partial(report, "Applying new heads"))
         tally = Tally()
-        if plan.pending:
+        if plan.pending or plan.without_cells:
             # Only now: the decoders take about as long to import as a rescan does to run.
             from deixis.workers.indexing.compute import compute
             from deixis.workers.indexing.photo_worker import Recipe
@@ -97,6 +98,7 @@ def index(
         return Summary(
             added=tally.added,
             reused=tally.reused,
+            cells_added=tally.cells_added,
             skipped=plan.unchanged,
             removed=len(plan.gone) + (len(plan.kept) if prune else 0),
             failed=tally.failed,
@@ -129,16 +131,18 @@ def forecast(
     scans, store = _open(sources, Path(index_folder).absolute(), exclude)
     plan = make_plan(scans, store, retry_failed, lambda seen: (progress or _ignore)("Scanning", seen, None))
     rate = store and store.meta("rate")
+    work = len(plan.pending) + len(plan.without_cells) * _TIME_OF_CELLS
     return Forecast(
         to_read=len(plan.pending),
+        cells_to_add=len(plan.without_cells),
         skipped=plan.unchanged,
         removed=len(plan.gone) + (len(plan.kept) if prune else 0),
         failed_before=plan.known_failures,
         kept=0 if prune else len(plan.kept),
         pruned=count_prunable(store, chain(plan.gone, plan.kept)) if store and prune else 0,
-        seconds=round(len(plan.pending) / (rate or _PHOTOS_A_CORE_SECOND * core_count(workers)), 1),
+        seconds=round(work / (rate or _PHOTOS_A_CORE_SECOND * core_count(workers)), 1),
         rate_measured=bool(rate),
-        disk_bytes=len(plan.pending) * _BYTES_A_PHOTO,
+        disk_bytes=len(plan.pending) * _BYTES_A_PHOTO + len(plan.without_cells) * _BYTES_OF_CELLS,
         unsupported=unsupported_under(plan.roots.values()),
         unavailable=plan.unavailable,
     )

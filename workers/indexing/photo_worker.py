@@ -3,11 +3,14 @@
 A batch takes three calls: `read`, `decode` and `extract`. After the first the driver says which contents
 are new, and since it knows which call hung or crashed, it can tell a bad photo from a slow model. Calls for
 different batches run side by side, which keeps decoding ahead of the model. Pixels never leave the worker.
+
+For a photo that the index has, but without its cells, only the smaller model runs.
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from io import BytesIO
@@ -40,6 +43,9 @@ class Model(Protocol):
     def extract(
         self, pixels: Sequence[NDArray[np.uint8]], sizes: Sequence[tuple[int, int]], /
     ) -> Records: ...
+    def extract_cells(
+        self, pixels: Sequence[NDArray[np.uint8]], sizes: Sequence[tuple[int, int]], /
+    ) -> NDArray[np.void]: ...
 
 
 ModelFactory = Callable[[Backbones, Heads, Device, int], Model]  # the last argument is a number of threads
@@ -62,7 +68,7 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Features:
-    record: bytes
+    record: bytes  # a RECORD, or a CELL_PART if only the cells were asked for
     captured: date | None
 
 
@@ -131,30 +137,35 @@ class PhotoWorker:
             self._pictures[batch] = pictures
         return [outcome if isinstance(outcome, Problem) else None for outcome in found]
 
-    def extract(self, batch: int) -> list[Features | Problem] | Problem:
-        """An outcome for each picture, or one problem if it is the model that does not work."""
-        pictures = self._pictures.pop(batch)
+    def extract(self, batch: int, cells_only: Sequence[bool]) -> list[Features | Problem] | Problem:
+        """Return an outcome for each picture, or one problem if it is the model that does not work."""
+        jobs = list(zip(self._pictures.pop(batch), cells_only, strict=True))
         with self._model_turn:
-            outcomes = self._features(pictures)
-            if isinstance(outcomes[0], Problem):
-                if problem := self._trial():
-                    return problem
-                outcomes = [self._features([picture])[0] for picture in pictures]
-        return outcomes
+            with suppress(Exception):  # each picture is then tried alone, which tells whose fault it is
+                return [*self._features(jobs)]
+            return self._trial() or [self._alone(*job) for job in jobs]
 
     def _trial(self) -> Problem | None:
         """What goes wrong with a picture that is beyond reproach."""
         Image.linear_gradient("L").save(file := BytesIO(), "JPEG")
-        [outcome] = self._features([decode(file.getvalue(), self._model.side)])
+        outcome = self._alone(decode(file.getvalue(), self._model.side), cells_only=False)
         return Problem(f"cannot run the model: {outcome.reason}") if isinstance(outcome, Problem) else None
 
-    def _features(self, pictures: Sequence[Picture]) -> list[Features | Problem]:
-        sizes = [(picture.width, picture.height) for picture in pictures]
+    def _alone(self, picture: Picture, cells_only: bool) -> Features | Problem:
         try:
-            records = self._model.extract([picture.pixels for picture in pictures], sizes)
+            return self._features([(picture, cells_only)])[0]
         except Exception as error:
-            return [Problem(_describe(error))]
-        return [Features(records[row].tobytes(), picture.captured) for row, picture in enumerate(pictures)]
+            return Problem(_describe(error))
+
+    def _features(self, jobs: Sequence[tuple[Picture, bool]]) -> list[Features]:
+        """Return the features of pictures, each of which comes with whether only its cells are wanted."""
+        rows: dict[bool, Iterator[np.void]] = {}
+        for kind in {cells_only for _, cells_only in jobs}:
+            pictures = [picture for picture, cells_only in jobs if cells_only == kind]
+            extract = self._model.extract_cells if kind else self._model.extract
+            sizes = [(picture.width, picture.height) for picture in pictures]
+            rows[kind] = iter(extract([picture.pixels for picture in pictures], sizes))
+        return [Features(next(rows[cells_only]).tobytes(), picture.captured) for picture, cells_only in jobs]
 
 
 def _extractor(backbones: Backbones, heads: Heads, device: Device, threads: int) -> Model:

@@ -15,6 +15,8 @@ class Tally:
 
     added: int = 0  # files whose features were computed
     reused: int = 0  # files with a content that the index had: renamed, copied, touched or come back
+    unchanged: int = 0  # files that were read only for their cells
+    cells_added: int = 0  # photos that the index had without their cells
     failed: int = 0
     vanished: int = 0  # between the scan and their turn
     failures: list[Failure] = field(default_factory=list)
@@ -23,16 +25,17 @@ class Tally:
 
     @property
     def done(self) -> int:
-        return self.added + self.reused + self.failed + self.vanished
+        return self.added + self.reused + self.unchanged + self.failed + self.vanished
 
 
 @dataclass(frozen=True)
 class Summary:
-    """Counts are of files, but for `photos` and `pruned`, where exact copies count once."""
+    """Counts are of files, but for `photos`, `cells_added` and `pruned`, where exact copies count once."""
 
     added: int  # features computed
     reused: int  # renamed, moved, copied or come back: features that the index had
     skipped: int  # unchanged since the last run
+    cells_added: int  # photos that the index had without their cells
     removed: int  # no longer in the results
     failed: int  # in this run
     failed_before: int  # unchanged since they failed, and not tried again
@@ -54,6 +57,7 @@ class Forecast:
     """No file is opened for it, so renamed and copied ones count as new: time and disk are upper bounds."""
 
     to_read: int
+    cells_to_add: int  # unchanged photos that would be read too, for their cells alone
     skipped: int
     removed: int
     failed_before: int
