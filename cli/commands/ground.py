@@ -73,7 +73,7 @@ def describe(
 ) -> None:
     """Rank sentences by how well they describe a photo."""
     from deixis.query.lists.row_reader import read_rows
-    from deixis.query.parse import parse
+    from deixis.query.parse import parse_caption
 
     bad = 0
     if len(sentences) == 1 and (" " not in sentences[0] or Path(sentences[0]).suffix[1:].isalnum()):
@@ -83,7 +83,7 @@ def describe(
         )
         for row in rows:
             try:
-                sentences.append(parse(row.text("sentence")).text)
+                sentences.append(parse_caption(row.text("sentence")).text)
             except DeixisError as error:
                 say(_placed(row, error))
                 bad += 1

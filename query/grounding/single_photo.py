@@ -11,7 +11,7 @@ from deixis.query.grounding.mentions import Mentions, Sentence
 from deixis.query.hit import Grounding, Match
 from deixis.query.language.limits import check_phrases, check_text
 from deixis.query.language.words import split_words
-from deixis.query.parse import parse
+from deixis.query.parse import parse_caption
 from deixis.query.ranking.assignment import is_required
 from deixis.query.ranking.encoded_query import GEOMETRIC, kind_of
 from deixis.query.ranking.matches import bindings, in_pixels, rounded
@@ -22,7 +22,7 @@ _ASKED_ABOUT = 0.2  # the least score of a region that a stated place may put ah
 
 def marked(sentence: str, phrases: Sequence[str] | None) -> tuple[Sentence, Query]:
     """The sentence with its phrases, given or found, and its graph."""
-    query = parse(sentence)
+    query = parse_caption(sentence)
     if phrases is None:
         # "Two people facing each other" is two phrases of a graph, and one group here.
         spans: dict[object, Phrase] = {}

@@ -1,9 +1,11 @@
 """The limits on a request. Each is checked before any model or index is opened."""
 
 from deixis.errors import UsageError
+from deixis.models.record import REGIONS
 
 MAX_QUERY_LENGTH = 1_000  # characters
 MAX_PHRASES = 24
+MAX_COUNT = REGIONS  # a photo is stored as this many regions, so no more things can be counted
 MAX_K = 10_000
 
 
@@ -17,6 +19,14 @@ def check_text(text: str) -> None:
 def check_phrases(count: int) -> None:
     if count > MAX_PHRASES:
         raise UsageError(f"the query names {count} things; the limit is {MAX_PHRASES}")
+
+
+def check_count(count: int, phrase: str) -> None:
+    if count > MAX_COUNT:
+        raise UsageError(
+            f"{phrase!r} cannot be counted: the limit is {MAX_COUNT} things in a photo; "
+            'for more, write "many" or "a crowd of"'
+        )
 
 
 def check_k(k: int) -> None:

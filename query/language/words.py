@@ -1,4 +1,4 @@
-"""Text to words. Case, the style of quotes and dashes, and the kind of punctuation mark end here."""
+"""Splits text into words, so that later steps never see its case or its style of punctuation."""
 
 import re
 import unicodedata
@@ -11,9 +11,9 @@ PAUSE = ","  # any run of punctuation between two words
 _TOKEN = re.compile(
     r"""
       \band/or\b | \bno[ -]one\b(?!-) | \bw/o?(?!\w) | n't\b | (?<=\w)[ ]?'(?:s|m|re|d)\b
-    | (?<=\w[ ])-(?=[a-z]) | \d+(?:[.,]\d+)+ | (?<=\d)\+
+    | (?<=\w[ ])-(?=[a-z]) | \d+(?:[.,]\d+)+(?:k\b)? | (?<=\d)\+ | (?:[<>]=?|[=≤≥~])(?=[ ]?\d)
     | \b(?:[a-z]\.){2,} | \b(?:st|mt|mrs?|dr)\.
-    | \w(?:(?!n't\b)[^\s,.'/&+-]|(?<=\w)-(?=\w)|(?<=[^\W\d])'(?=\w{3}))*
+    | \w(?:(?!n't\b)[^\s,.'/&+<>=≤≥~-]|(?<=\w)-(?=\w)|(?<=[^\W\d])'(?=\w{3}))*
     | [,.&+/]
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -22,8 +22,11 @@ _TOKEN = re.compile(
 _SPELLED = {"&": "and", "+": "and", "/": "or", "w/": "with", "w/o": "without", "n't": "not", ".": PAUSE}
 _SPELLED |= {"and/or": "or", "no one": "nobody", "no-one": "nobody"}
 _SPELLED |= {"-": "without"}  # "dog -cat", as in a search engine
+_SIGNS = {">=": "at least", "≥": "at least", "<=": "at most", "≤": "at most", "=": "exactly", "~": "about"}
+_SIGNS |= {">": "more than", "<": "fewer than"}
 _RUN_TOGETHER = {f"{verb}nt": (verb, "not") for verb in ("do", "does", "is", "are", "has", "have")}
 _RUN_TOGETHER |= {"nextto": ("next", "to"), "leftof": ("left", "of"), "rightof": ("right", "of")}
+_RUN_TOGETHER |= {sign: tuple(wording.split()) for sign, wording in _SIGNS.items()}
 
 
 class Word(NamedTuple):
@@ -36,7 +39,7 @@ class Word(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _plain(character: str) -> str:
-    """A stand-in for one character, so that the offsets of a text hold for its plain form."""
+    """Returns the one character that the tokeniser sees in place of this one, so that offsets are kept."""
     if character in "'’‘ʼ`´":
         return "'"
     category = unicodedata.category(character)
@@ -46,14 +49,16 @@ def _plain(character: str) -> str:
         return "x"  # accents and emoji are parts of words
     if character == "|":
         return "/"
-    if category[0] in "LN" or character in ".&+/":
+    if category[0] in "LN" or character in ".&+/<>=≤≥~":
         return character
     return PAUSE if character in ",;:!?…，、。" else " "
 
 
 def split_words(text: str) -> list[Word]:
+    """Returns the words of a text in lower case, with `PAUSE` for the punctuation between them."""
     words: list[Word] = []
-    plain = "".join(map(_plain, re.sub(r"(?<=\w )!(?=\w)", "-", text)))
+    # "dog !cat" is "dog -cat", and "2–3" is "2-3".
+    plain = "".join(map(_plain, re.sub(r"(?<=\w )!(?=\w)|(?<=\d)[–—](?=\d)", "-", text)))
     for token in _TOKEN.finditer(plain):
         start, end = token.span()
         word = token[0].strip().lower()
@@ -77,5 +82,5 @@ def split_words(text: str) -> list[Word]:
 
 
 def join_words(words: Iterable[str]) -> str:
-    """Normalised text, with no punctuation but apostrophes and hyphens."""
+    """Returns the words as text, with no punctuation but apostrophes and hyphens."""
     return " ".join(word for word in words if word != PAUSE).replace(" '", "'")

@@ -10,7 +10,7 @@ from deixis.errors import UsageError
 from deixis.models.pooling.relations import OPPOSITES, PREPOSITIONS, SPATIAL, canonical
 from deixis.query.graph import Count
 from deixis.query.language.limits import MAX_PHRASES, MAX_QUERY_LENGTH
-from deixis.query.parse import parse, read_phrase
+from deixis.query.parse import parse, parse_caption, read_phrase
 
 LINES = Path(__file__).with_name("english.txt").read_text(encoding="utf-8").splitlines()
 ENGLISH = [tuple(side.strip() for side in line.split("=>")) for line in LINES if "=>" in line]
@@ -109,6 +109,9 @@ def test_what_cannot_be_parsed_is_searched_whole(text):
         ("Show me photos of a dog on a beach, please", "a dog on a beach"),
         ("a street at night with no cars", "a street at night"),
         ("a man not wearing a hat", "a man"),
+        ("a man without a hat riding a horse", "a man riding a horse"),
+        ("a street with no cars at night", "a street at night"),
+        ("kids playing, nobody looking at the camera, moody", "kids playing moody"),
         ("black and white photo of a bridge", "black and white photo of a bridge"),
         ("(dog, left of, bicycle) & tree & !car", "dog left of bicycle and tree"),
     ],
@@ -177,3 +180,32 @@ def test_the_command(deixis):
     assert "exactly two [red] cars red car exactly 2, left" in table
     assert "bus bus absent" in table
     assert deixis("parse", "(dog, on", status=2).stderr.startswith("deixis: malformed query")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["at least 1000 people", "1,000 people", "1 000 people", "a thousand people", "2000 people", "500 cars",
+     "two hundred and fifty people", "more than 88 people", "100+ birds", "between 10 and 200 cars",
+     "fewer than 1.5k people", "(exactly 90 sheep, on, hill)"],
+)  # fmt: skip
+def test_a_count_past_the_limit_is_refused_but_not_in_a_caption(text):
+    with pytest.raises(UsageError, match="the limit is 88"):
+        parse(text)
+    counted = parse_caption(text).phrases[0]
+    assert (counted.count, counted.plural) == (None, True)
+    assert " " not in counted.names[0]
+
+
+@pytest.mark.parametrize(
+    "wordings",
+    [
+        ("smiling woman", "woman smiling", "a woman who is smiling", "the woman smiles"),
+        ("a running dog", "a dog running", "a dog that runs"),
+        ("a red shirt", "a shirt that is red", "the shirt is red"),
+        ("a wooden table", "a table which is wooden"),
+        ("a man in a hat", "a man with a hat", "a man wearing a hat", "a man who wears a hat"),
+        ("a man without a hat", "a man with no hat", "a man not wearing a hat"),
+    ],
+)
+def test_wordings_that_mean_the_same_give_one_graph(wordings):
+    assert len({reading(text) for text in wordings}) == 1

@@ -18,7 +18,7 @@ from deixis.models.record import SCENE_DIMS, Ints, Records
 from deixis.models.regions import Regions
 from deixis.query.graph import Query
 from deixis.query.grounding.grounder import Inputs
-from deixis.query.parse import parse
+from deixis.query.parse import parse_caption
 from deixis.query.ranking.assignment import top
 from deixis.query.ranking.fragments import RELATIONS, fragments_of, textual_inputs, visual_inputs
 from deixis.training.data.corpus import Corpus
@@ -39,7 +39,7 @@ def parsed_captions(photos: Sequence[Labelled]) -> list[tuple[int, Query]]:
     for row, photo in enumerate(photos):
         for caption in photo.captions:
             with suppress(UsageError):  # too long to be a query
-                if fragments_of(query := parse(caption.text)):
+                if fragments_of(query := parse_caption(caption.text)):
                     captions.append((row, query))
     if len({row for row, _ in captions}) < 2:
         raise TooFewLabels("this model is learned from the captions of two photos or more, in English")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from deixis.query.graph import Count, Extreme, Phrase, Position, Relation
 from deixis.query.language.english.draft import ABSENT, Draft, Owner
-from deixis.query.language.english.lexicon import CLOTHING, COLOURS, DETERMINERS
+from deixis.query.language.english.lexicon import BODY_PARTS, CLOTHING, COLOURS, DETERMINERS, DEVICES
 from deixis.query.language.english.links import Link
 from deixis.query.language.english.nouns import head_of
 from deixis.query.language.english.reference import elided, mentioned, pronoun_ends, subjects_of
@@ -45,6 +45,7 @@ def add_noun(draft: Draft, phrase: Phrase, link: Link, ahead: Sequence[str]) -> 
     elif not _continues_list(draft, new, link, ahead):
         _begin(draft, new, link)
     draft.mentions.append(new)
+    _tie_absence_to_wearer(draft, new, link)
     return draft.phrases[new].negated
 
 
@@ -106,14 +107,38 @@ def add_bound(draft: Draft, bound: str) -> None:
         draft.amend(draft.last, count=Count(0 if upper else count.least, count.least))
 
 
-def add_colour(draft: Draft, colour: Phrase, link: Link) -> None:
+def add_attribute(draft: Draft, attribute: Phrase, link: Link) -> None:
+    """Puts an adjective that follows its noun into the noun's name: "the car is red"."""
     if draft.subjects:
         at = draft.subjects[-1] if link.finite else draft.last
-        names = tuple(f"{shade} {name}" for shade in colour.names for name in draft.phrases[at].names)
+        names = tuple(f"{word} {name}" for word in attribute.names for name in draft.phrases[at].names)
         if link.has("not"):
-            draft.add(replace(colour, names=names, negated=True))
+            draft.add(replace(attribute, names=names, negated=True))
         else:
             draft.amend(at, names=names)
+
+
+def add_expression(draft: Draft, verb: str, link: Link) -> None:
+    """Names "a woman smiling" as "smiling woman". `verb` is in its -ing form."""
+    beings = draft.beings() if draft.subjects and not link.has("not", "without") else []
+    if beings and not draft.phrases[draft.last].negated:
+        at = beings[0] if link.finite or link.has("and", "pause", "clause") else beings[-1]
+        for one in draft.partners if at in draft.partners else [at]:
+            if draft.is_being(one):
+                names = (name.rpartition(" ") for name in draft.phrases[one].names)
+                draft.amend(one, names=tuple(f"{first} {verb} {head}".strip() for first, _, head in names))
+
+
+def _tie_absence_to_wearer(draft: Draft, new: int, link: Link) -> None:
+    """Reads "a cyclist without a helmet" as one who wears none, whatever other people in the photo wear."""
+    phrase = draft.phrases[new]
+    if not phrase.negated or not draft.subjects or link.has("clause"):
+        return
+    heads = {name.rpartition(" ")[2] for name in phrase.names}
+    wearers = [at for at in draft.beings() if draft.is_person(at)] or draft.beings()
+    is_tied = any(new in (relation.subject, relation.object) for relation in draft.relations)
+    if wearers and not is_tied and (heads <= CLOTHING or heads <= BODY_PARTS - {"face"}):
+        draft.relations.append(Relation(wearers[-1], "wearing" if heads <= CLOTHING else "with", new))
 
 
 def _described(draft: Draft, link: Link) -> int:
@@ -174,6 +199,8 @@ def _relate(draft: Draft, name: str, new: int, link: Link) -> None:
     subject = subjects[-1]
     if name == "in" and head_of(draft.phrases[new]) in CLOTHING and draft.is_being(subject):
         name = "wearing"
+    if name == "on" and head_of(phrase) in DEVICES and draft.is_person(subject):
+        name = "using"
     owning = name in _OWNING and not link.passive
     # "Not wearing a hat" needs no hat in the photo, where "not on a sofa" does need the sofa.
     absent = owning and (link.negated or draft.phrases[subject].negated) and new not in draft.mentions

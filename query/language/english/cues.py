@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from deixis.models.pooling.relations import PREPOSITIONS
-from deixis.query.language.english.counts import read_quantity
+from deixis.query.language.english.counts import LONGEST_QUANTITY, read_quantity
 from deixis.query.language.english.lexicon import ARTICLES, DETERMINERS, EXTREMES, POSSESSIVES
 from deixis.query.language.english.patterns import CUE, OPENING, RULES, VIEW, Kind
 from deixis.query.language.tagger import shipped_tagger
@@ -78,10 +78,16 @@ def _opening(words: Sequence[str], text: str) -> Iterator[Piece]:
 
 def _quantity(words: Sequence[str], at: int, first: int) -> Piece | None:
     # After a noun these are prepositions: "a kite over two people".
-    if words[at] in ("over", "under", "up") and at > first and words[at - 1] not in ("with", "of", "and"):
+    ambiguous = words[at] in ("over", "under", "up", "around")
+    if ambiguous and at > first and words[at - 1] not in ("with", "of", "and", ","):
         return None
-    quantity = read_quantity(words[at : at + 9])
-    return Piece("quantity", at, at + quantity.length, "") if quantity and not quantity.bare else None
+    quantity = read_quantity(words[at : at + LONGEST_QUANTITY])
+    if not quantity:
+        return None
+    end = at + quantity.length
+    # The tagger places a short bare number itself, since it may be part of a name.
+    is_certain = not quantity.bare or (quantity.length > 1 and words[end - 1] != "of")
+    return Piece("quantity", at, end, "") if is_certain else None
 
 
 def _preposition(words: Sequence[str], at: int) -> Piece | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from deixis.query.graph import Count, Phrase, Position, Relation
-from deixis.query.language.english.lexicon import BODY_PARTS, CLOTHING, is_being
+from deixis.query.language.english.lexicon import BODY_PARTS, CLOTHING, is_being, is_person
 from deixis.query.language.english.nouns import head_of
 
 ABSENT = ("without", "with no")
@@ -53,6 +53,9 @@ class Draft:
 
     def how_owned(self, at: int) -> str:
         return self.owners[at].how if at in self.owners else ""
+
+    def is_person(self, at: int) -> bool:
+        return is_person(head_of(self.phrases[at]))
 
     def is_worn(self, at: int) -> bool:
         head = head_of(self.phrases[at])

@@ -1,12 +1,20 @@
 """What the parser knows of particular nouns and adjectives. A word that is not listed still works."""
 
 import re
+from functools import cache
 
+from deixis.models.backbone.projection import nouns
 from deixis.query.graph import Extreme
 
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+@cache
+def listed_nouns() -> frozenset[str]:
+    """Returns the names of common things in photos, some of which have several words."""
+    return frozenset(nouns())
 
 
 ARTICLES = word_set("a an the")
@@ -22,17 +30,31 @@ COLOURS = word_set("""
 GROUPS = word_set("""
     group crowd bunch lot lots herd flock pack team line row set collection number variety plenty groups
     crowds pile stack dozens hundreds thousands trio loads tons pairs rows assortment array cluster swarm
-    total
+    total millions tens scores handful
 """)
 
 # What stands before "of" and is no thing of its own: "the side of a ramp", "a game of frisbee".
-ASPECTS = word_set("back bottom edge end front game inside interior kind middle side sort top type")
+ASPECTS = word_set(
+    "back bottom edge end front game inside interior kind middle side silhouette sort top type"
+)
 
-# Nouns that no box can hold.
-ABSTRACT = word_set("""
-    angle background center centre corner direction distance everything foreground frame front fun left middle
-    midst more nothing position right row side sides sight time top trip view way
+# Adjectives that mean the same before a noun and after it: "a wooden table", "a table that is wooden".
+ATTRIBUTES = COLOURS | word_set("""
+    bald big blond blonde broken closed dirty elderly empty fluffy happy huge large little long metal old open
+    plastic round rusty sad short small spotted striped tall tiny wet wooden young
 """)
+
+# Verbs for how a person or an animal looks, which join its name: "a woman smiling" is a "smiling woman".
+EXPRESSIONS = word_set("crying frowning grinning laughing screaming shouting sleeping smiling yawning")
+
+# Where people are, and what they carry is not: "flying a kite on a beach".
+PLACES = word_set("""
+    beach city court field forest garden hill kitchen lawn mountain ocean office park pitch playground
+    restaurant road room sidewalk slope stadium station street woods yard
+""")
+
+# A person "on" one of these is using it.
+DEVICES = word_set("cellphone computer laptop phone smartphone tablet telephone")
 
 CLOTHING = word_set("""
     apron armor armour attire bandana bandanna beanie beret bikini blazer blouse boot cap cape cardigan cloak
@@ -49,13 +71,20 @@ BODY_PARTS = word_set("""
     paw ponytail shoulder tail tattoo tongue
 """)
 
-_BEINGS = word_set("""
+_PEOPLE = word_set("""
     adult athlete baby boy bride chef child clown couple crowd dad dancer driver family father female friend
     gentleman girl groom guy hiker infant kid lady male man mom mother mum officer passenger pedestrian person
     player rider runner singer skier soldier spectator student surfer swimmer teen teenager toddler tourist
-    vendor woman worker animal bear bird bull camel cat chicken cow deer dog duck elephant giraffe goat horse
-    grandma grandpa grandmother grandfather daughter son sister brother wife husband
-    kitten lion monkey pig pony puppy rabbit sheep tiger zebra
+    vendor woman worker grandma grandpa grandmother grandfather daughter son sister brother wife husband
+    baker batter biker catcher climber colleague cook customer doctor farmer firefighter golfer jogger model
+    nurse parent senior shopper skater teacher traveler traveller waiter waitress
+""")
+
+_NOT_PEOPLE = word_set("fist list mist ottoman twist waist wrist")
+
+_ANIMALS = word_set("""
+    animal bear bird bull camel cat chicken cow deer dog duck elephant giraffe goat horse kitten lion monkey
+    pig pony puppy rabbit sheep tiger zebra
 """)
 
 EXTREMES: dict[str, Extreme] = {
@@ -80,6 +109,7 @@ UNCHANGING = word_set("aircraft bison cattle deer fish moose salmon sheep shrimp
 
 _NOT_PLURAL = word_set("""
     asbestos atlas canvas chaos christmas cosmos gas gymnastics lens news paris series species texas thermos
+    rhinoceros vegas athletics diabetes pancreas
 """)
 
 _IRREGULAR = {
@@ -117,6 +147,11 @@ def singular(noun: str) -> str:
     return noun
 
 
+def is_person(noun: str) -> bool:
+    """Returns whether a singular noun names a person."""
+    return noun in _PEOPLE or (noun.endswith(("man", "ist", "boarder", "cian")) and noun not in _NOT_PEOPLE)
+
+
 def is_being(noun: str) -> bool:
-    """Whether a singular noun names a person or an animal: something that can hold, wear or ride."""
-    return noun in _BEINGS or noun.endswith(("man", "ist", "boarder", "cian"))
+    """Returns whether a singular noun names a person or an animal, which can hold, wear or ride."""
+    return is_person(noun) or noun in _ANIMALS

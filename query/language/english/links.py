@@ -10,7 +10,12 @@ from deixis.query.language.english.patterns import Kind
 
 _PASSIVE = word_set("""
     bitten carried caught chased covered drawn driven eaten fed flown followed held hit hugged kicked kissed
-    led lifted petted played pulled pushed ridden thrown touched towed used walked watched worn
+    cut led lifted petted played pulled pushed ridden thrown touched towed used walked watched worn
+""")
+# With these, "by" says where and not who: "a car parked by a man".
+_STATIONARY = word_set("""
+    anchored crouched docked gathered lined located moored parked passed perched placed positioned rested
+    seated situated stacked stopped
 """)
 _PARTICLES = ("to", "for", "from", "after")
 _NEW_THOUGHT: tuple[Kind, ...] = ("and", "clause", "they", "pause")
@@ -86,12 +91,18 @@ def _relation(pieces: Sequence[Piece]) -> tuple[str | None, bool]:
     if final.kind == "preposition":
         if " and " in final.value:  # "to the upper left of"
             return final.value, False
-        if final.value == "by" and verb in _PASSIVE:
+        if final.value == "by" and _is_passive(verb, said):
             return canonical(verb), True
         return canonical(f"{verb} {final.value}"), False
     if final.value in _PARTICLES and len(said) > 1 and said[-2].kind == "verb":
         return canonical(f"{verb} {final.value}"), False
     return None, False
+
+
+def _is_passive(verb: str, said: Sequence[Piece]) -> bool:
+    """Returns whether the verb before "by" is done by the noun after it."""
+    ongoing = any(piece.value == "being" for piece in said)
+    return verb in _PASSIVE or (bool(verb) and verb not in _STATIONARY and (ongoing or verb.endswith("ed")))
 
 
 def _direction(piece: Piece) -> str | None:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from deixis.query.language.english.lexicon import EXTREMES
 
 Kind: TypeAlias = Literal[
-    "noun", "quantity", "colour", "verb", "word", "preposition", "position", "extreme", "side", "hand",
+    "noun", "quantity", "attribute", "verb", "word", "preposition", "position", "extreme", "side", "hand",
     "without", "not", "and", "or", "pause", "clause", "is", "there", "who", "it", "they", "each_other",
     "bound", "order", "setting", "filler",
 ]  # fmt: skip
@@ -66,9 +66,12 @@ RULES: dict[Kind, str] = {
     "hand": rf"'s (?P<owned>{_SIDEWAYS})(?:[ -]hand side| side)?",
     "setting": rf"(?:(?:at|by|during|in|from|on) (?:the |an? \S+ )?(?:last )?|last |this ){_TIME}"
     r"|yesterday|today"
-    r"|in (?:the |mid )?(?:mid-?)?air|(?:at|into|for|towards?|to|facing) the camera|indoors|outdoors"
+    r"|in (?:the |mid )?(?:mid-?)?air|indoors|outdoors|(?:at|from) (?:home|work)"
+    r"|(?:(?:straight |directly |right )?(?:at|into|for|towards?|to|facing|(?:facing )?away from|in front of)"
+    r" (?:the )?(?:camera|viewer|lens)|off[ -]camera)(?! than)"
     rf"|(?:at|on|in|near) the (?:edge|corner|side) of {_FRAME}|on display"
-    r"|from (?:above|below|behind|afar)(?! (?:an?|the) )",
+    r"|(?:(?:seen|shot|viewed|taken|photographed) )?"
+    r"from (?:above|below|behind|afar|the (?:side|back|front|air))(?! (?:an?|the|of) )",
     "each_other": r"each other|one another|eachother|side[ -]by[ -]side",
     "not": r"not|never|nowhere"
     r"|n(?:either|or)(?= (?:on|in|at|to|near|next|under|above|below|behind|beside) )",
@@ -81,7 +84,7 @@ RULES: dict[Kind, str] = {
     "who": r"who|which|that|whose",
     "it": r"it|him|her|them|itself|himself|herself|themselves",
     "they": r"he|she|they|one of (?:them|whom|which)",
-    "clause": r"while|whilst|whereas|but|where|when|because",
+    "clause": r"while|whilst|whereas|but|where|when|because|as(?= (?:he|she|they) )",
     "and": r"as well as|along with|together with|plus",
     "or": r"and or|or",
 }

@@ -3,14 +3,25 @@
 from collections.abc import Iterator, Sequence
 
 from deixis.models.pooling.relations import is_verb_form
-from deixis.query.language.english.counts import read_quantity
 from deixis.query.language.english.cues import Piece, find_cues, is_nominal
-from deixis.query.language.english.lexicon import ABSTRACT, ARTICLES, COLOURS, DETERMINERS, word_set
+from deixis.query.language.english.intangible import is_intangible
+from deixis.query.language.english.lexicon import (
+    ARTICLES,
+    ATTRIBUTES,
+    COLOURS,
+    DETERMINERS,
+    listed_nouns,
+    singular,
+    word_set,
+)
 from deixis.query.language.tagger import BEGIN, END, MIDDLE, OUTSIDE, SINGLE, shipped_tagger
 from deixis.query.language.words import PAUSE
 
 _INSIDE = (BEGIN, MIDDLE, END, SINGLE)
 _UNENDED = (" of", " to", " than", " from")
+_COMPOUNDING = word_set("capped colored coloured covered filled haired lined shaped sized themed")
+_HAVING = word_set("carries carrying holding holds wearing wears")
+_PICTURES = word_set("photo photograph picture pic selfie")
 _JOINTS = {"and": "and", PAUSE: "pause"}
 
 # Words that are not verbs, whatever their place. "Left" is one, but what was left is no longer in the photo.
@@ -33,7 +44,7 @@ def cut(words: Sequence[str]) -> list[Piece]:
     pieces: list[Piece] = []
     while (at := pieces[-1].end if pieces else 0) < len(words):
         pieces.append(known.get(at) or _leftover(words, at))
-    return _reorder(_demote_abstract(_mark_colours(_recover_nouns(pieces))))
+    return _reorder(_deny_belongings(_mark_intangibles(_mark_attributes(_recover_nouns(pieces)))))
 
 
 def _constraints(words: Sequence[str], cues: Sequence[Piece]) -> Iterator[tuple[int, Sequence[int]]]:
@@ -47,8 +58,16 @@ def _constraints(words: Sequence[str], cues: Sequence[Piece]) -> Iterator[tuple[
     for at in sorted(free):
         word, before = words[at], words[at - 1] if at else ""
         after = words[at + 1] if at + 1 in free else ""
-        if at > 1 and before == "not" and words[at - 2] in ("do", "does", "did"):
+        if (at > 1 and before == "not" and words[at - 2] in ("do", "does", "did")) or before in (
+            "they",
+            "he",
+            "she",
+        ):
             yield at, (OUTSIDE,)
+        elif after and _is_compound(word, after):
+            yield at, (BEGIN, MIDDLE)
+        elif word in _COMPOUNDING and before and after and is_nominal(before) and is_nominal(after):
+            yield at, (MIDDLE,)  # "a snow covered slope"
         elif word in ("nobody", "somebody", "someone"):
             yield at, (SINGLE,) if after != "'s" else (BEGIN,)
         elif word in ARTICLES and after:
@@ -61,6 +80,13 @@ def _constraints(words: Sequence[str], cues: Sequence[Piece]) -> Iterator[tuple[
             yield at, _INSIDE
 
 
+def _is_compound(first: str, second: str) -> bool:
+    """Returns whether two words name one thing, as "teddy bears" do, although "bears" could be a verb."""
+    return (
+        second.endswith("s") and not first.endswith("ing") and f"{first} {singular(second)}" in listed_nouns()
+    )
+
+
 def _is_adjective(word: str) -> bool:
     habits = shipped_tagger().habits(word)
     return word == PAUSE or (word != "orange" and habits is not None and habits.last <= 3)
@@ -70,9 +96,8 @@ def _leftover(words: Sequence[str], at: int) -> Piece:
     word = words[at]
     if word in ("and", PAUSE):
         return Piece("and" if word == "and" else "pause", at, at + 1, word)
-    is_verb = (
-        word not in _NOT_VERBS and word not in DETERMINERS and not word.endswith("ly") and word.isalpha()
-    )
+    is_adverb = word.endswith("ly") and word not in ("fly", "apply")
+    is_verb = word not in _NOT_VERBS and word not in DETERMINERS and not is_adverb and word.isalpha()
     before, after = words[at - 1] if at else "", words[at + 1] if at + 1 < len(words) else ""
     acts = is_verb_form(word) or not is_nominal(word) or (before == "to" and after in DETERMINERS)
     return Piece("verb" if is_verb and acts and after != "than" else "word", at, at + 1, word)
@@ -110,35 +135,40 @@ def _can_be_noun(word: str) -> bool:
     return word == "can" or (rarely_verb and word not in _NOT_VERBS)
 
 
-def _mark_colours(pieces: list[Piece]) -> list[Piece]:
-    """In "the car is red", the colour is no thing of its own."""
+def _mark_attributes(pieces: list[Piece]) -> list[Piece]:
+    """Marks the adjective of "the car is red" as an attribute of the car, and not a thing of its own."""
     for i, piece in enumerate(pieces):
         before = [other.kind for other in pieces[max(0, i - 2) : i]]
-        said_of = before[-1:] == ["is"] or before == ["is", "not"]
-        if (
-            said_of
-            and piece.kind != "and"
-            and COLOURS.issuperset(set(piece.value.split()) - {"and", "or"} or {""})
-        ):
-            pieces[i] = piece._replace(kind="colour")
+        adjectives = set(piece.value.split()) - {"and", "or"}
+        # Only a colour can be denied: the detector cannot tell a "tall man" well enough to rule one out.
+        allowed = ATTRIBUTES if before[-1:] == ["is"] else COLOURS if before == ["is", "not"] else set()
+        if adjectives and adjectives <= allowed:
+            pieces[i] = piece._replace(kind="attribute")
     return pieces
 
 
-def _demote_abstract(pieces: list[Piece]) -> list[Piece]:
-    """A side, a year and the words on a sign are left to the whole-photo model."""
+def _mark_intangibles(pieces: list[Piece]) -> list[Piece]:
+    """Marks as settings the nouns that get no box: a mood, a year, a sign's words, a photo being taken."""
     for i, piece in enumerate(pieces):
         if piece.kind == "noun":
-            said = [word for word in piece.value.split() if word not in DETERMINERS]
-            quoted = i > 0 and pieces[i - 1].value in ("says", "saying", "reads")
-            alone = piece.value in ARTICLES or (
-                len(said) == 1 and (said[0] in ABSTRACT or _is_number(said[0]))
-            )
-            pieces[i] = piece._replace(kind="setting") if quoted or alone else piece
+            words, before = piece.value.split(), pieces[i - 1].value if i else ""
+            quoted = before in ("says", "saying", "reads")
+            taken = before in ("take", "takes", "taking", "for") and singular(words[-1]) in _PICTURES
+            if quoted or taken or is_intangible(words):
+                pieces[i] = piece._replace(kind="setting")
     return pieces
 
 
-def _is_number(word: str) -> bool:
-    return word.isdigit() or (word != "one" and read_quantity([word, "things"]) is not None)
+def _deny_belongings(pieces: list[Piece]) -> list[Piece]:
+    """Reads "nobody is wearing a hat" as "no hat", since it does not rule out people."""
+    kept: list[Piece] = []
+    for piece in pieces:
+        said = [other for other in kept if other.kind != "is"]
+        if piece.value in _HAVING and said and said[-1].value == "nobody":
+            del kept[kept.index(said[-1]) :]
+            piece = Piece("without", said[-1].start, piece.end, "no")
+        kept.append(piece)
+    return kept
 
 
 def _reorder(pieces: list[Piece]) -> list[Piece]:

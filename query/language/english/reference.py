@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from deixis.query.graph import Phrase
 from deixis.query.language.english.draft import ABSENT, Draft
-from deixis.query.language.english.lexicon import BODY_PARTS, CLOTHING, DETERMINERS, POSSESSIVES, is_being
+from deixis.query.language.english.lexicon import (
+    BODY_PARTS,
+    CLOTHING,
+    DETERMINERS,
+    PLACES,
+    POSSESSIVES,
+    is_being,
+)
 from deixis.query.language.english.links import Link
 from deixis.query.language.english.nouns import head_of
 
@@ -63,8 +70,11 @@ def _subject(draft: Draft, relation: str, thing: Phrase, link: Link) -> int:
     if resting and relation in _DIRECTED and not draft.is_worn(last):
         return resting[-1]
     owner = draft.owners.get(last)
-    if owner and draft.is_being(owner.phrase) and (owner.how in ABSENT or relation not in _LOCAL):
+    of_holder = relation not in _LOCAL or head in PLACES
+    if owner and draft.is_being(owner.phrase) and (owner.how in ABSENT or of_holder):
         return owner.phrase
+    if beings and not owner and head_of(draft.phrases[last]) in BODY_PARTS:
+        return beings[-1]  # "a woman with a cup in her hand next to a man"
     return draft.wearer(last)
 
 

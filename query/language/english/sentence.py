@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import cast
 
 from deixis.models.pooling.relations import participle
@@ -12,23 +12,24 @@ from deixis.query.language.english import builder
 from deixis.query.language.english.choices import branches, either, join_choices
 from deixis.query.language.english.cues import Piece
 from deixis.query.language.english.draft import Draft
-from deixis.query.language.english.lexicon import word_set
+from deixis.query.language.english.lexicon import CLOTHING, EXPRESSIONS, word_set
 from deixis.query.language.english.links import read_link
-from deixis.query.language.english.nouns import phrase_of
+from deixis.query.language.english.nouns import head_of, phrase_of
 from deixis.query.language.english.pieces import cut
-from deixis.query.language.english.scene import scene_of
-from deixis.query.language.words import Word
+from deixis.query.language.english.scene import scene_words
+from deixis.query.language.words import Word, join_words
 
 _STILL = word_set(
     "appearing hanging laying locating lying parking placing positioning seating sitting standing"
 )
+_PRESENT = word_set("appearing showing")
 
 
 def read_english(text: str, words: Sequence[Word]) -> Query:
     pieces = join_choices(cut([word.text for word in words]))
     ruled_out: set[Piece] = set()
     graph = reduce(either, (_read(text, words, branch, ruled_out) for branch in branches(pieces)))
-    return replace(graph, scene=scene_of(words, pieces, ruled_out))
+    return replace(graph, scene=join_words(word.text for word in scene_words(words, pieces, ruled_out)))
 
 
 def _read(text: str, words: Sequence[Word], pieces: Sequence[Piece], ruled_out: set[Piece]) -> Query:
@@ -36,8 +37,15 @@ def _read(text: str, words: Sequence[Word], pieces: Sequence[Piece], ruled_out: 
     for i, piece in enumerate(pieces):
         ahead = [other.kind for other in pieces[i + 1 : i + 6] if other.kind not in ("pause", "filler")]
         link = read_link(gap)
+        if piece.kind == "verb" and participle(piece.value) in EXPRESSIONS:
+            builder.add_expression(draft, participle(piece.value), read_link([*gap, piece]))
         if piece.kind == "noun":
-            if builder.add_noun(draft, phrase_of(text, words[piece.start : piece.end]), link, ahead):
+            phrase = phrase_of(text, words[piece.start : piece.end])
+            if (phrase.negated or link.excludes) and _is_action_alone(pieces[i + 1 :]):
+                ruled_out.add(piece)  # "nobody smiling" rules out smiles, which a graph cannot say
+                gap = []
+                continue
+            if builder.add_noun(draft, phrase, link, ahead):
                 ruled_out.add(piece)
             _add_relative(draft, link.has("who"), pieces[i + 1 :])
         elif piece.kind == "side" or _is_sideways(draft, piece, words):
@@ -57,8 +65,8 @@ def _read(text: str, words: Sequence[Word], pieces: Sequence[Piece], ruled_out: 
             builder.add_extreme(draft, cast(Extreme, piece.value), link)
         elif piece.kind == "bound":
             builder.add_bound(draft, piece.value)
-        elif piece.kind == "colour":
-            builder.add_colour(draft, phrase_of(text, words[piece.start : piece.end]), link)
+        elif piece.kind == "attribute":
+            builder.add_attribute(draft, phrase_of(text, words[piece.start : piece.end]), link)
         elif piece.kind == "preposition" and _is_stranded(pieces[i + 1 :], ahead):
             builder.add_stranded(draft, piece.value, read_link([*gap, piece]))
         else:
@@ -68,6 +76,19 @@ def _read(text: str, words: Sequence[Word], pieces: Sequence[Piece], ruled_out: 
     for order in (piece.value for piece in pieces if piece.kind == "order"):  # "from left to right"
         draft.relations += [Relation(one, order, other) for one, other in pairwise(draft.subjects)]
     return _finish(text, draft)
+
+
+def _is_action_alone(rest: Sequence[Piece]) -> bool:
+    """Returns whether the pieces begin with an action that has no object, as "looking at the camera" does."""
+    clause = list(takewhile(lambda piece: piece.kind not in ("pause", "and", "clause"), rest))
+    acts = any(
+        piece.kind == "verb"
+        and piece.value.endswith(("ing", "s"))
+        and participle(piece.value) not in _PRESENT
+        for piece in clause
+    )
+    faces = any(piece.kind == "setting" and piece.value.startswith("facing") for piece in clause)
+    return (acts or faces) and not any(piece.kind in ("noun", "it") for piece in clause)
 
 
 def _is_stranded(rest: Sequence[Piece], ahead: Sequence[str]) -> bool:
@@ -106,6 +127,9 @@ def _finish(text: str, draft: Draft) -> Query:
                 relation = replace(relation, second_object=draft.divide(relation.object))
             else:
                 relation = replace(relation, relation="near")
+        dressed = draft.is_person(relation.subject) and head_of(draft.phrases[relation.object]) in CLOTHING
+        if relation.relation == "with" and dressed:
+            relation = replace(relation, relation="wearing")
         if relation.subject not in (relation.object, relation.second_object):
             relations.append(relation)
     if not relations and all(phrase.names == ("object",) for phrase in draft.phrases):
