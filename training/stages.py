@@ -9,7 +9,7 @@ from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.sources.outputs import arrays_kind, check_output
 from deixis.indexer.store.reader import Store
-from deixis.indexer.upkeep.refresh_categories import refresh
+from deixis.indexer.upkeep.refresh_categories import refresh, save_heads
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.fusion import Fusion
@@ -91,7 +91,7 @@ def train(
     if out is not None:
         heads.save(Path(out))
     elif store is not None:
-        heads.save(Heads.path_in(store.folder))
+        save_heads(store.folder, heads)
         try:
             refresh(store.folder, partial(progress, "Applying the heads"))
         except DeixisError as error:  # searches compute what is stale, so the heads work already

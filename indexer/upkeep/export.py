@@ -18,7 +18,8 @@ from deixis.indexer.sources.outputs import OutputKind, check_output
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
 from deixis.indexer.store.spelling import within_any_spelling
-from deixis.models.record import REGION_DIMS, SCENE_DIMS, Records
+from deixis.models.packing import unpack_levels
+from deixis.models.record import CELL_DIMS, REGION_DIMS, SCENE_DIMS, Records
 from deixis.models.regions import Regions
 
 _GROUP = 512  # photos in a row group, and so in memory at once
@@ -37,6 +38,7 @@ _PHOTOS = {
 _VECTORS = {
     "region_vectors": pa.list_(pa.list_(pa.float32(), REGION_DIMS)),
     "scene_vector": pa.list_(pa.float32(), SCENE_DIMS),
+    "cell_vectors": pa.list_(pa.list_(pa.float32(), CELL_DIMS)),
 }
 
 
@@ -140,8 +142,17 @@ def _table(photos: Sequence[Photo], regions: Regions, schema: pa.Schema) -> pa.T
         columns |= {
             "region_vectors": _for_each_region(regions.vectors),
             "scene_vector": _rows(regions.scenes),
+            "cell_vectors": _cells(regions.records),
         }
     return pa.table(columns, schema)
+
+
+def _cells(records: Records) -> pa.Array:
+    """Return each photo's cells, row by row. The list is empty if they are yet to be computed."""
+    computed = records["cell_steps"].any(-1)
+    cells = unpack_levels(records["cell_codes"][computed], records["cell_steps"][computed])
+    offsets = np.append(0, computed.cumsum()) * cells.shape[1]
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), _rows(cells))
 
 
 def _for_each_region(values: NDArray[np.floating]) -> pa.Array:

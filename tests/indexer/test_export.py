@@ -14,6 +14,7 @@ from standins import records_for
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources import locations
+from deixis.indexer.store.edit import Edit
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import digest
 from deixis.indexer.store.reader import Store
@@ -21,6 +22,7 @@ from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep import roots
 from deixis.indexer.upkeep.export import export
 from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.packing import unpack_levels
 from deixis.models.regions import Regions
 
 
@@ -65,6 +67,16 @@ def test_pandas_and_duckdb_read_what_the_index_holds(photo_index, photos, deixis
     assert closest == (str(photos / "camera.png"), str(photos / "camera_mirrored.png"))
     about = json.loads(parquet.read_schema(out).metadata[b"deixis"])
     assert Backbones.from_json(about["backbones"]) == store.backbones
+
+
+def test_cells_are_exported_where_they_have_been_computed(tmp_path):
+    folder = make_index(tmp_path / "i", many(3))
+    with Writer.open(folder) as writer:
+        writer.edit([1], Edit.drop_cells)
+    last = writer.store.records([2])[0]
+    cells = [row["cell_vectors"] for row in exported(tmp_path, folder)]
+    assert [len(one) for one in cells] == [49, 0, 49]
+    assert np.array_equal(cells[2], unpack_levels(last["cell_codes"], last["cell_steps"]))
 
 
 def test_any_name_survives(tmp_path):

@@ -1,6 +1,6 @@
-"""An index costs days, so every later release must open the one in `stored/`, which the first wrote.
+"""An index costs days, so every later release must open those in `stored/`, one of each format.
 
-That file is never made again. A new format adds a file beside it, and a way to read or convert the old one.
+A released format's file is never made again. A new format adds one beside it, and a step to the migration.
 """
 
 import gzip
@@ -13,9 +13,11 @@ import pytest
 
 from deixis.indexer.decoding.decode import decode
 from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.layout import FORMAT
 from deixis.indexer.store.reader import Failure, Store
 from deixis.models.backbone.extractor import Extractor
 from deixis.models.heads import Heads
+from deixis.models.packing import unpack_levels
 from deixis.models.regions import Regions
 from deixis.query.engine import Engine
 from deixis.workers.check import check
@@ -25,14 +27,19 @@ SAMPLES = Path(__file__).parents[2] / "docs" / "photos"
 LONG = os.fsdecode(b"/archive/" + b"long/" * 120 + b"caf\xe9.jpg")
 
 
+@pytest.fixture(params=range(1, FORMAT + 1))
+def version(request):
+    return request.param
+
+
 @pytest.fixture
-def folder(tmp_path):
-    packed = Path(__file__).with_name("stored") / "format-1.lmdb.gz"
+def folder(version, tmp_path):
+    packed = Path(__file__).with_name("stored") / f"format-{version}.lmdb.gz"
     (tmp_path / "store.lmdb").write_bytes(gzip.decompress(packed.read_bytes()))
     return tmp_path
 
 
-def test_it_is_sound_and_holds_what_it_did(folder):
+def test_it_is_sound_and_holds_what_it_did(folder, version):
     assert (check(folder).photos, check(folder).corrupt) == (2, [])
     store = Store.open(folder)
     assert [(photo.paths, photo.captured) for photo in store.photos(store.numbers())] == [
@@ -43,6 +50,7 @@ def test_it_is_sound_and_holds_what_it_did(folder):
     assert store.failures() == [Failure("/archive/empty.jpg", "the file is empty")]
     assert [(root.path, root.unsupported) for root in store.roots()] == [("/archive", {".mov": 2})]
     assert store.matching(Filters(folder="/archive/pets", since=date(2019, 6, 30))).tolist() == [1, 0, 0]
+    assert store.lacking_cells().tolist() == [True, version == 1, False]
 
 
 def test_it_is_searched(folder):
@@ -52,12 +60,13 @@ def test_it_is_searched(folder):
     assert centres == pytest.approx(np.array([(375, 195), (290, 160)]), abs=40)
 
 
-def test_its_features_are_reused(folder):
+def test_its_features_are_reused_and_its_missing_cells_computed(folder, version):
     summary = index([SAMPLES / "rocket.jpg", SAMPLES / "cat.jpg"], folder)
     assert (summary.added, summary.reused, summary.photos) == (0, 2, 3)
+    assert summary.cells_added == (2 if version == 1 else 1)
 
 
-def test_new_features_can_be_compared_with_its_own(folder):
+def test_new_features_can_be_compared_with_its_own(folder, version):
     """If this fails, what is stored has changed its meaning, and `RECIPE` must change with it."""
     store = Store.open(folder)
     picture = decode((SAMPLES / "coffee.jpg").read_bytes(), 768)
@@ -66,3 +75,8 @@ def test_new_features_can_be_compared_with_its_own(folder):
     assert old.scenes[0] @ new.scenes[0] > 0.98
     same_box = np.abs(new.boxes[0] - old.boxes[0, 0]).sum(1).argmin()
     assert np.corrcoef(old.vectors[0, 0, :-1], new.vectors[0, same_box, :-1])[0, 1] > 0.9
+    if version > 1:
+        cells = [
+            unpack_levels(one.records["cell_codes"], one.records["cell_steps"]).ravel() for one in (old, new)
+        ]
+        assert np.corrcoef(cells)[0, 1] > 0.8
