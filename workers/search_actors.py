@@ -14,6 +14,7 @@ from typing import TypeAlias
 from deixis.errors import DeixisError
 from deixis.indexer.sources.locations import absolute
 from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.layout import STORE_FILE
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 from deixis.models.heads import HeadsChoice
@@ -70,7 +71,7 @@ class IndexState:
 
 
 def _file_identity(store: Store) -> tuple[str, int, int]:
-    found = store.database.path.stat()
+    found = (store.folder / STORE_FILE).stat()
     return socket.gethostname(), found.st_dev, found.st_ino
 
 
