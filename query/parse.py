@@ -1,12 +1,13 @@
-"""The way into the query language: any text becomes a query graph."""
+"""Turns the text of a query into a query graph."""
 
 from dataclasses import replace
 
 from deixis.errors import UsageError
 from deixis.query.graph import Phrase, Query
+from deixis.query.language.english.brief import read_brief
 from deixis.query.language.english.detection import is_english
 from deixis.query.language.english.nouns import read_phrase
-from deixis.query.language.english.sentence import read_english
+from deixis.query.language.english.spelling import correct_spelling
 from deixis.query.language.limits import MAX_COUNT, check_count, check_phrases, check_text
 from deixis.query.language.structured import is_structured, read_structured
 from deixis.query.language.words import join_words, split_words
@@ -39,12 +40,17 @@ def _largest_bound(phrase: Phrase) -> int:
 def _read(text: str) -> Query:
     check_text(text)
     words = split_words(text)
-    plain = [word.text for word in words]
     if is_structured(text):
         query = read_structured(text)
     elif not words:
         raise UsageError(f"the query {text.strip()!r} has no words")
+    elif is_english([word.text for word in words]):
+        words, corrections = correct_spelling(text, words)
+        query = replace(read_brief(text, words), corrections=corrections)
     else:
-        query = read_english(text, words) if is_english(plain) else Query(text)
+        query = Query(text)
     check_phrases(len(query.phrases))
-    return query if query.phrases else Query(text, query.scene or join_words(plain))
+    if query.phrases or query.scene:
+        return query
+    # Nothing is left to search for, as in "copy space", so the whole-photo model reads all the words.
+    return replace(query, scene=join_words(word.text for word in words), ignored=())

@@ -36,7 +36,20 @@ def parse(
 def reading(query: Query) -> dict[str, object]:
     """The JSON form of a parsed query."""
     phrases = [{k: v for k, v in asdict(p).items() if k not in ("box", "example")} for p in query.phrases]
-    return {"phrases": phrases, "relations": [asdict(r) for r in query.relations], "scene": query.scene}
+    whole = ("scene", "empty", "shape", "close_up", "corrections", "ignored")
+    relations = [asdict(relation) for relation in query.relations]
+    return {"phrases": phrases, "relations": relations} | {name: getattr(query, name) for name in whole}
+
+
+def reading_notes(query: Query) -> list[str]:
+    """Returns a line each for the words that were corrected, those that were ignored, and the framing."""
+    where = "" if query.empty == "anywhere" else f" ({query.empty})"
+    notes = {
+        "Corrected": [f"{typed} to {searched}" for typed, searched in query.corrections],
+        "Ignored": [f'"{words}"' for words in query.ignored],
+        "Framing": [query.shape, "close-up" * query.close_up, query.empty and f"empty space{where}"],
+    }
+    return [f"{label}: {', '.join(filter(None, parts))}" for label, parts in notes.items() if any(parts)]
 
 
 def _print_tables(query: Query) -> None:
@@ -62,6 +75,8 @@ def _print_tables(query: Query) -> None:
         console.print("No phrases: the text is matched against whole photos.")
     if query.scene:
         console.print(f"Whole photo: {query.scene}")
+    for note in reading_notes(query):
+        console.print(printable(note))
 
 
 def _conditions(phrase: Phrase) -> str:

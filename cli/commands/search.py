@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from deixis.cli.commands import index
+from deixis.cli.commands.parse import reading_notes
 from deixis.cli.options import Folder, Indexes, K, MinScore, Since, Until
 from deixis.cli.output import results
 from deixis.cli.output.terminal import counted, say
@@ -92,6 +93,8 @@ def search(
 
     engine = Engine(indexes)
     query = question(engine)
+    for note in reading_notes(query):
+        say(note)
     answer = engine.answer(query, k, min_score, filters, explain)
     hits = answer.hits
     if engine.notice:

@@ -15,8 +15,21 @@ export function chip(text, phraseIndex) {
 export async function readingOf(view, reading) {
   const example = view.like ?? view.arrangement;
   if (example) return exampleClauses(view, reading, await api.photo(example));
-  if (!reading.phrases.length) return [clause(word("whole photos like"), reading.scene)];
-  return phraseClauses(reading);
+  const things = reading.phrases.length
+    ? phraseClauses(reading)
+    : [clause(word("whole photos like"), reading.scene)];
+  return [...things, ...noteClauses(reading)];
+}
+
+/** The framing that was asked for, and the words that were corrected or ignored. */
+function noteClauses({ empty, shape, close_up: closeUp, corrections, ignored }) {
+  return [
+    shape && clause(word("shape"), shape),
+    closeUp && clause(word("close-up")),
+    empty && clause(word("empty space"), empty),
+    ...corrections.map(([typed, searched]) => clause(word("corrected"), `${typed} to ${searched}`)),
+    ...ignored.map((words) => clause(word("ignored"), `“${words}”`)),
+  ].filter(Boolean);
 }
 
 /** Relations that follow on from one another share a clause: "a cup on a table near a window". */

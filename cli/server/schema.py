@@ -3,12 +3,12 @@
 import os
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from deixis.indexer.store.filters import Filters
-from deixis.query.graph import Box, Count, Extreme, Position, Relation
+from deixis.query.graph import Box, Count, Extreme, Position, Relation, Shape
 from deixis.query.hit import Hit
 from deixis.query.language.limits import MAX_K, MAX_PHRASES
 
@@ -93,11 +93,16 @@ class ReadPhrase:
 
 @dataclass(frozen=True)
 class Reading:
-    """How a query is understood."""
+    """How a query is understood. Each of `corrections` is a word as typed and the word that was searched."""
 
     phrases: list[ReadPhrase]
     relations: tuple[Relation, ...]
     scene: str
+    empty: Position | Literal["anywhere"] | None
+    shape: Shape | None
+    close_up: bool
+    corrections: tuple[tuple[str, str], ...]
+    ignored: tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from deixis.errors import UsageError
 from deixis.models.pooling.relations import PREPOSITIONS, canonical
 from deixis.query.graph import Phrase, Query, Relation
 from deixis.query.language.english.nouns import phrase_of
-from deixis.query.language.english.sentence import read_english
+from deixis.query.language.english.sentence import read_sentence
 from deixis.query.language.tagger import shipped_tagger
 from deixis.query.language.words import Word, join_words, split_words
 
@@ -29,12 +29,12 @@ class _Span(NamedTuple):
 
 
 def is_structured(text: str) -> bool:
-    """False for English that merely holds "&", "!" or brackets: "a black & white dog (wet)!"."""
+    """Returns whether text is in this form. English may hold the same marks: "a black & white dog!"."""
     return any(_TELLTALE.fullmatch(term) for term in _marks(text).split("&"))
 
 
 def read_structured(text: str) -> Query:
-    """A noun that is named twice is one thing, so `(cup, on, table) & (table, near, window)` has three."""
+    """Returns the graph of a structured query. A noun that is named twice is one thing."""
     graph = _Graph(text, _marks(text))
     terms = [graph.peel(term) for term in graph.split(_Span(0, len(text)), "&")]
     # What is wanted comes first, since it settles which noun of a negated triplet is ruled out.
@@ -44,7 +44,7 @@ def read_structured(text: str) -> Query:
 
 
 def _relation(said: str) -> str:
-    """A preposition, which may be cut short ("front", "taller"), or any verb. A near miss is a slip."""
+    """Returns the name of a preposition, which may be cut short, or of a verb. A misspelling is refused."""
     for wording in (
         said,
         f"{said} of",
@@ -63,7 +63,7 @@ def _relation(said: str) -> str:
 
 
 def _marks(text: str) -> str:
-    """The text with full-width marks made plain, and "&&" as "&". Offsets are kept."""
+    """Returns the text with full-width marks made plain and "&&" as "&", keeping its offsets."""
     plain = re.sub("[（），！＆]", lambda mark: unicodedata.normalize("NFKC", mark[0]), text)
     return re.sub(r"(?<=[^&])&&(?=[^&])", "& ", plain)
 
@@ -77,7 +77,7 @@ class _Graph:
     scene: list[str] = field(default_factory=list)
 
     def split(self, span: _Span, separator: str) -> list[_Span]:
-        """The parts of a span between the separators that lie outside brackets."""
+        """Returns the parts of a span between the separators that lie outside brackets."""
         cuts, depth = [span.start - 1], 0
         for at in range(*span):
             depth += {"(": 1, ")": -1}.get(self.marks[at], 0)
@@ -90,7 +90,7 @@ class _Graph:
         return [_Span(start + 1, end) for start, end in zip(cuts, [*cuts[1:], span.end], strict=True)]
 
     def peel(self, span: _Span) -> tuple[_Span, bool]:
-        """A span without its outer spaces and leading "!", and whether that negates it."""
+        """Returns a span without its outer spaces and leading "!", and whether it is negated."""
         found = re.fullmatch(r"([\s!]*)(.*?)[\s.?!]*", self.marks[span.start : span.end], re.DOTALL)
         assert found
         if not found[2] and "!" in found[1]:
@@ -110,7 +110,7 @@ class _Graph:
             self._add_triplet(parts, negated, typed)
             return
         words = self._words(term, f"{typed!r} names nothing")
-        english = read_english(self.text, words)
+        english, scene = read_sentence(self.text, words)
         if negated or len(english.phrases) < 2:
             only = self._add(replace(self._noun(words), negated=True) if negated else self._noun(words))
             self.scene += [] if self.phrases[only].negated else [join_words(word.text for word in words)]
@@ -122,7 +122,7 @@ class _Graph:
             second = None if relation.second_object is None else index[relation.second_object]
             ends = {"subject": index[relation.subject], "object": index[relation.object]}
             self.relations.append(replace(relation, **ends, second_object=second))
-        self.scene += filter(None, [english.scene])
+        self.scene += filter(None, [join_words(word.text for word in scene)])
 
     def _add_triplet(self, parts: list[_Span], negated: bool, typed: str) -> None:
         if len(parts) < 3:
@@ -161,8 +161,8 @@ class _Graph:
             self.scene += [f"{shown[0]} {name} {' and '.join(shown[1:])}"] if whole else shown
 
     def _noun(self, words: list[Word]) -> Phrase:
-        """One thing, with its position if it has one: "dog on the left"."""
-        english = read_english(self.text, words).phrases
+        """Returns the words as one phrase, with its position if it has one: "dog on the left"."""
+        english = read_sentence(self.text, words)[0].phrases
         if len(english) == 1 and (english[0].position or english[0].negated):
             return english[0]
         return phrase_of(self.text, words)

@@ -52,7 +52,7 @@ class Habits(NamedTuple):
 
 
 def traits(word: str, habits: Habits | None) -> list[int]:
-    """The hashes that stand for a word. One with no habits is unknown, and shows only its endings."""
+    """Returns the hashes that stand for a word. An unknown word, with no habits, shows only its endings."""
     ending = next((end for end in ("ing", "ed", "ss", "s", "ly") if word.endswith(end)), "")
     if habits is None:
         shape = "9" if word[:1].isdigit() else "-" if "-" in word else "?"
@@ -71,7 +71,7 @@ def traits(word: str, habits: Habits | None) -> list[int]:
 
 
 def features(sentences: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """Traits [batch, words, traits] to rows of the weight table [batch, words, features]."""
+    """Maps traits [batch, words, traits] to rows of the weight table [batch, words, features]."""
     batch, length, width = sentences.shape
     padded = np.ones((batch, length + 2 * REACH, width), np.uint32)
     padded[:, REACH:-REACH] = sentences
@@ -81,7 +81,7 @@ def features(sentences: NDArray[np.uint32]) -> NDArray[np.uint32]:
 
 
 def best_tags(scores: NDArray[np.float32]) -> NDArray[np.intp]:
-    """Viterbi: scores [batch, words, tags] to the best well-formed tags [batch, words]."""
+    """Returns the best well-formed tags [batch, words] for scores [batch, words, tags], by Viterbi."""
     batch, length, _ = scores.shape
     best = scores[:, 0] + _CONTINUES * FORBIDDEN
     came_from = np.empty((length, batch, TAGS), np.intp)
@@ -116,7 +116,7 @@ class Tagger:
     def spans(
         self, words: Sequence[str], allowed: Iterable[tuple[int, Sequence[int]]] = ()
     ) -> list[tuple[int, int]]:
-        """Each phrase's first word and the word after its last. `allowed` limits the tags of some words."""
+        """Returns the start and end of each phrase, in words. `allowed` limits the tags of some words."""
         if not words:
             return []
         sentence = np.array([[traits(word, self.habits(word)) for word in words]], np.uint32)

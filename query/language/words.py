@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -84,3 +84,23 @@ def split_words(text: str) -> list[Word]:
 def join_words(words: Iterable[str]) -> str:
     """Returns the words as text, with no punctuation but apostrophes and hyphens."""
     return " ".join(word for word in words if word != PAUSE).replace(" '", "'")
+
+
+def find_runs(pattern: re.Pattern[str], words: Sequence[Word]) -> Iterator[tuple[re.Match[str], range]]:
+    """Yields each match of a pattern, with the indexes of the words that it covers.
+
+    The pattern sees each word followed by one space, and must match whole words with their spaces.
+    """
+    text = "".join(f"{word.text} " for word in words)
+    for found in pattern.finditer(text):
+        first = text.count(" ", 0, found.start())
+        yield found, range(first, first + found[0].count(" "))
+
+
+def without_words(words: Sequence[Word], unwanted: Collection[int]) -> list[Word]:
+    """Returns the words whose indexes are not in `unwanted`, less the pauses that then separate nothing."""
+    kept: list[Word] = []
+    for at, word in enumerate(words):
+        if at not in unwanted and (word.text != PAUSE or (kept and kept[-1].text != PAUSE)):
+            kept.append(word)
+    return kept[:-1] if kept and kept[-1].text == PAUSE else kept

@@ -1,4 +1,8 @@
-"""What each kind of piece adds to the graph. `link` came before it; `ahead` are the kinds that follow."""
+"""Adds each kind of piece to a draft of the graph.
+
+In every function, `link` holds the words since the previous piece that was added, and `ahead` holds the
+kinds of the next few pieces.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +27,7 @@ _MIRRORED: dict[str, Position] = {"left": "right", "right": "left", "top": "bott
 
 
 def add_noun(draft: Draft, phrase: Phrase, link: Link, ahead: Sequence[str]) -> bool:
-    """Returns whether the noun is ruled out."""
+    """Adds a noun and its relations to earlier nouns. Returns whether the noun is ruled out."""
     if head_of(phrase) in _ELLIPSES:
         if not (named := elided(draft, phrase)):
             if ahead[:1] == ["position"] and "noun" in ahead and draft.subjects and draft.is_pair(draft.last):
@@ -50,6 +54,7 @@ def add_noun(draft: Draft, phrase: Phrase, link: Link, ahead: Sequence[str]) -> 
 
 
 def add_pronoun(draft: Draft, pronoun: str, link: Link, ahead: Sequence[str]) -> None:
+    """Adds a relation whose object is a pronoun: "a bed with a lamp above it"."""
     if not draft.subjects:
         return
     if link.has("and", "pause", "clause") and not link.verbal and ahead[:1] in (["noun"], ["is"], ["there"]):
@@ -60,7 +65,7 @@ def add_pronoun(draft: Draft, pronoun: str, link: Link, ahead: Sequence[str]) ->
 
 
 def add_stranded(draft: Draft, preposition: str, link: Link) -> None:
-    """A preposition with no object: "a bed with a cat underneath", "a bird above"."""
+    """Adds a preposition that has no object: "a bed with a cat underneath", "a bird above"."""
     if not draft.mentions or preposition in ("on", "off", "down", "outside"):
         return
     if preposition == "around":
@@ -74,6 +79,7 @@ def add_stranded(draft: Draft, preposition: str, link: Link) -> None:
 
 
 def add_mutual(draft: Draft, link: Link) -> None:
+    """Adds a relation that ends in "each other", between two nouns or the two things of a pair."""
     if len(draft.partners) > 1:
         *_, first, second = draft.partners
     elif draft.subjects and draft.is_pair(first := draft.subjects[-1]) and link.relations:
@@ -85,6 +91,7 @@ def add_mutual(draft: Draft, link: Link) -> None:
 
 
 def add_position(draft: Draft, where: Position, link: Link, ahead: Sequence[str]) -> None:
+    """Places the thing that was just named, or the next one if the position comes first."""
     placed = draft.mentions and draft.phrases[draft.last].position and ahead[:1] == ["noun"]
     if not draft.mentions or placed or (draft.subjects and _is_fronted(draft, link, ahead)):
         draft.waiting_position = where
@@ -101,7 +108,7 @@ def add_extreme(draft: Draft, extreme: Extreme, link: Link) -> None:
 
 
 def add_bound(draft: Draft, bound: str) -> None:
-    """What follows the noun of a count: "three dogs or more", "two people only"."""
+    """Applies the words that follow the noun of a count: "three dogs or more", "two people only"."""
     if draft.mentions and (count := draft.phrases[draft.last].count) and bound not in ("or more", "at least"):
         upper = bound in ("or fewer", "or less", "at most")
         draft.amend(draft.last, count=Count(0 if upper else count.least, count.least))
@@ -142,10 +149,13 @@ def _tie_absence_to_wearer(draft: Draft, new: int, link: Link) -> None:
 
 
 def _described(draft: Draft, link: Link) -> int:
-    return draft.subjects[-1] if link.finite and draft.subjects else draft.wearer(draft.last)
+    """Returns the phrase that a position or a superlative is said of."""
+    is_of_subject = link.finite or link.has("setting")
+    return draft.subjects[-1] if is_of_subject and draft.subjects else draft.wearer(draft.last)
 
 
 def _is_fronted(draft: Draft, link: Link, ahead: Sequence[str]) -> bool:
+    """Returns whether a relation or position comes before its subject: "left of a tree is a dog"."""
     if not draft.subjects:
         return not link.verbal and not draft.waiting
     inverted = ahead[:1] == ["there"] or ahead[:2] == ["is", "noun"]
@@ -153,7 +163,7 @@ def _is_fronted(draft: Draft, link: Link, ahead: Sequence[str]) -> bool:
 
 
 def _begin(draft: Draft, new: int, link: Link) -> None:
-    """A noun that is the object of nothing."""
+    """Records a noun that is the object of no relation, as a new subject or as an absence."""
     if link.excludes and draft.subjects and not draft.waiting:
         draft.owners[new] = Owner(draft.wearer(draft.last), "without" if link.excludes_list else "with no")
         return
@@ -165,7 +175,7 @@ def _begin(draft: Draft, new: int, link: Link) -> None:
 
 
 def _continues_list(draft: Draft, new: int, link: Link, ahead: Sequence[str]) -> bool:
-    """Whether a noun joins the one before: "a hat and a scarf", "between a cat and a dog"."""
+    """Joins a noun to the one before, as in "a hat and a scarf". Returns whether it did."""
     if not draft.mentions or not link.kinds or not {"and", "pause"}.issuperset(link.kinds):
         return False
     phrase, last = draft.phrases[new], draft.last
@@ -192,6 +202,7 @@ def _continues_list(draft: Draft, new: int, link: Link, ahead: Sequence[str]) ->
 
 
 def _relate(draft: Draft, name: str, new: int, link: Link) -> None:
+    """Adds the relation `name`, whose object is the phrase `new`."""
     phrase = draft.phrases[new]
     if name in ("in", "wearing") and set(phrase.text.lower().split()) <= COLOURS | {"all", "and", "or"}:
         draft.amend(new, names=tuple(f"{colour} clothing" for colour in phrase.names))

@@ -1,4 +1,4 @@
-"""Reads "or". Between nouns it is one phrase with several names; between clauses, what they share."""
+"""Reads "or". Nouns become one phrase with several names, and clauses become what they have in common."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ _PREDICATES = ("preposition", "verb", "position")
 
 
 def join_choices(pieces: Sequence[Piece]) -> list[Piece]:
-    """Makes one noun of "a cat, a dog or a bird"."""
+    """Returns the pieces with each list such as "a cat, a dog or a bird" joined into one noun."""
     joined: list[Piece] = []
     for i, piece in enumerate(pieces):
         kinds = [other.kind for other in joined] if piece.kind == "noun" else []
@@ -32,7 +32,7 @@ def join_choices(pieces: Sequence[Piece]) -> list[Piece]:
 
 
 def _parallel(before: Sequence[Piece], after: Sequence[Piece]) -> bool:
-    """Tells "a dog on a sofa or a cat on a bed" from "a dog on a sofa or a bed in a room"."""
+    """Returns whether an "or" joins two clauses, as in "a dog on a sofa or a cat on a bed"."""
     left, right = ([_head(piece) for piece in side if piece.kind == "noun"] for side in (before, after))
     if not len(left) == len(right) > 1 or after[1].kind not in _PREDICATES:
         return False
@@ -45,7 +45,7 @@ def _head(noun: Piece) -> str:
 
 
 def branches(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
-    """Each whole alternative. "A ball under a table or on a chair" gives the ball to both."""
+    """Yields each whole alternative. Both of "a ball under a table or on a chair" have the ball."""
     branch: list[Piece] = []
     for piece, after in zip(pieces, [*pieces[1:], None], strict=True):
         said = [other for other in branch if other.kind != "pause"] if piece.kind == "or" else []
@@ -61,7 +61,7 @@ def branches(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
 
 
 def either(one: Query, other: Query) -> Query:
-    """A graph has no disjunction, so this is one that both satisfy. The scene keeps both whole."""
+    """Returns a graph that is true whenever either of two graphs is, since a graph has no "or"."""
     alike = [p.negated for p in one.phrases] == [p.negated for p in other.phrases]
     pairs = list(zip(one.phrases, other.phrases, strict=False))[: None if alike else 1]
     phrases = tuple(_common(a, b) for a, b in pairs if a.negated == b.negated)

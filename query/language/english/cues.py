@@ -34,7 +34,7 @@ _FIRST_WORDS = frozenset(wording.partition(" ")[0] for wording in PREPOSITIONS)
 
 
 def find_cues(words: Sequence[str]) -> Iterator[Piece]:
-    """The cues among normalised words, in order. Where two begin at one word, the longer wins."""
+    """Yields the cues among normalised words, in order. Of two that begin at one word, the longer wins."""
     text = " ".join(words) + " "
     opening = list(_opening(words, text))
     yield from opening
@@ -55,7 +55,7 @@ def find_cues(words: Sequence[str]) -> Iterator[Piece]:
 
 
 def is_nominal(word: str) -> bool:
-    """Whether a word is usually a noun or an adjective. Unknown words usually are."""
+    """Returns whether a word is usually a noun or an adjective, as most unknown words are."""
     habits = shipped_tagger().habits(word)
     if word in DETERMINERS or word in ("and", "or", ","):
         return False
@@ -63,7 +63,7 @@ def is_nominal(word: str) -> bool:
 
 
 def _opening(words: Sequence[str], text: str) -> Iterator[Piece]:
-    """A request such as "show me photos of", then a kind of picture such as "an aerial view of"."""
+    """Yields a request such as "show me photos of", then a kind of picture such as "a view of"."""
     request = found[0] if (found := OPENING.match(text)) else ""
     at = request.count(" ")
     if at == len(words):
@@ -72,8 +72,14 @@ def _opening(words: Sequence[str], text: str) -> Iterator[Piece]:
         yield Piece("filler", 0, at, "")
     if view := VIEW.match(text, len(request)):
         style = view["style"].split()
-        if not any(word in _FIRST_WORDS or word.endswith(("ing", "s")) or word in ARTICLES for word in style):
+        if not any(_is_link(word) or word in ARTICLES for word in style):
             yield Piece("setting", at, at + view[0].count(" "), "")
+
+
+def _is_link(word: str) -> bool:
+    """Returns whether a word may link two things, as a preposition or a verb does."""
+    is_verb = word.endswith(("ing", "s")) and word != "shoulders"
+    return is_verb or (word in PREPOSITIONS and word != "overhead") or word in ("to", "next", "of")
 
 
 def _quantity(words: Sequence[str], at: int, first: int) -> Piece | None:
@@ -110,6 +116,7 @@ def _preposition(words: Sequence[str], at: int) -> Piece | None:
 
 
 def _ruled(words: Sequence[str], at: int, found: re.Match[str] | None) -> Piece | None:
+    """Returns the cue that a pattern found at a word, unless the words around it give it another sense."""
     if not found:
         return None
     kind: Kind = next(kind for kind in RULES if found[kind])
@@ -143,6 +150,7 @@ def _ruled(words: Sequence[str], at: int, found: re.Match[str] | None) -> Piece 
 
 
 def _is_position(found: re.Match[str], before: str, after: str, modifies: bool) -> bool:
+    """Returns whether a word such as "left" or "top" names a part of the frame here."""
     words, where = found["position"].split(), found["where"]
     if after in ("of", "than") or before in ARTICLES:
         return False

@@ -1,30 +1,54 @@
-"""Whether a query is English. The detector reads only English, and the whole-photo model many languages."""
+"""Tells whether a query is English, which is the only language that the detector reads."""
 
+import re
 from collections.abc import Sequence
 
 from deixis.query.language.english.lexicon import word_set
-from deixis.query.language.tagger import shipped_tagger
-from deixis.query.language.words import PAUSE
+from deixis.query.language.english.spelling import likely_word
+from deixis.query.language.vocabulary import COMMON_LANGUAGES, familiar_words, zipf
 
-_ENGLISH = word_set("""
-    the and with without left right above below under behind beside between near next front but not exactly
+_ONLY_ENGLISH = word_set("""
+    the and with without left right above below behind beside between near next not exactly
 """)
-_SHARED = word_set("a an at by in is no of on or to")  # English, unless other words say otherwise
-_FOREIGN = word_set("""
-    al au auf avec che com con das de dei del dem den der des du ein eine einem einer een el em en est et het
-    il im la las le les los med mit na och og op pa på que sobre sous su sul sur um uma un una und une uno y
+_FOREIGN_GRAMMAR = word_set("""
+    al au auf avec che com con das de dei del dem den der des di die du ein eine einem einer een el em en est
+    et het il im la las le les los med met mit na och og op pa que sobre sous su sul sur um uma un una und une
+    uno y
 """)
+
+# How much likelier than in English, in powers of ten, some words must be in each language to be taken for it.
+_MARGINS = dict.fromkeys(COMMON_LANGUAGES, 1.2)
+_MARGINS |= dict.fromkeys(("sv", "da", "nb", "fi", "pl", "cs", "ro", "hu", "tr", "id"), 2.0)
+_SLIP = 1.5  # how much less likely a misspelling is than the word that was meant
+_UNLISTED = 2.0  # at most the frequency of a word that is too rare for another language's list
 
 
 def is_english(words: Sequence[str]) -> bool:
-    """A rare English noun is as unknown as a foreign one, so the words around it decide."""
-    plain = [word for word in words if word != PAUSE and not word.isdigit()]
-    unknown = [word for word in plain if shipped_tagger().habits(word) is None]
-    if not unknown or not _ENGLISH.isdisjoint(plain):
+    """Returns whether no other language explains the words better. Nonsense counts as English."""
+    parts = [part for word in words for part in re.split("['-]", word) if not re.fullmatch(r"[ -@]*", part)]
+    unfamiliar = [part for part in parts if part not in familiar_words()]
+    has_foreign_grammar = not _FOREIGN_GRAMMAR.isdisjoint(parts)
+    if not _ONLY_ENGLISH.isdisjoint(parts) or not (unfamiliar or has_foreign_grammar):
         return True
-    if not _FOREIGN.isdisjoint(plain):
-        return len(unknown) * 3 < len(plain) - len(_FOREIGN.intersection(plain))
-    known = sum(len(word) > 2 for word in plain) - sum(len(word) > 2 for word in unknown)
-    if all(word.isascii() for word in unknown) and (len(unknown) == 1 or not _SHARED.isdisjoint(plain)):
+    familiar = sum(len(part) > 2 and part in familiar_words() for part in parts)
+    if not has_foreign_grammar and familiar >= 2 * len(unfamiliar):
         return True
-    return known >= len(unknown)
+    if sum(not part.isascii() and not zipf(part) for part in unfamiliar) > familiar:
+        return False  # another script, or accents that English does not have
+    if not all(re.search("[a-z]", part) for part in unfamiliar) and not familiar:
+        return False
+    english = {part: _english_zipf(part) for part in parts}
+    return not any(_advantage(english, language) > margin for language, margin in _MARGINS.items())
+
+
+def _english_zipf(word: str) -> float:
+    meant = likely_word(word)
+    return max(zipf(word), zipf(meant) - _SLIP if meant else 0)
+
+
+def _advantage(english: dict[str, float], language: str) -> float:
+    """Returns how much likelier the words are in a language than in English, in powers of ten."""
+    return sum(
+        (zipf(word, language) or min(_UNLISTED, max(0, frequency - 1))) - frequency
+        for word, frequency in english.items()
+    )

@@ -17,7 +17,7 @@ class Owner(NamedTuple):
 
 @dataclass
 class Draft:
-    """Numbers index `phrases`."""
+    """A graph that is still being built. Every number in it is an index into `phrases`."""
 
     phrases: list[Phrase] = field(default_factory=list)
     relations: list[Relation] = field(default_factory=list)
@@ -41,7 +41,7 @@ class Draft:
         self.phrases[at] = replace(self.phrases[at], **changes)
 
     def divide(self, at: int) -> int:
-        """Makes two things of "two cars", so that each can be related. Returns the second."""
+        """Makes two phrases of "two cars", so that each can be related. Returns the second."""
         self.amend(at, plural=False, count=None)
         return self.add(self.phrases[at])
 
@@ -62,14 +62,14 @@ class Draft:
         return head in CLOTHING or head in BODY_PARTS or self.how_owned(at) == "wearing"
 
     def wearer(self, at: int) -> int:
-        """Clothes and hair stand for their owner: "a man in a hat on a bench"."""
+        """Returns the owner of clothing or a body part, and any other phrase itself."""
         return self.owners[at].phrase if at in self.owners and self.is_worn(at) else at
 
     def beings(self) -> list[int]:
-        """The people and animals of this clause that are in the photo, in order."""
+        """Returns the people and animals of the current clause that are in the photo, in order."""
         start = len(self.mentions) - 1 - self.mentions[::-1].index(self.subjects[-1])
         return [at for at in self.mentions[start:] if self.is_being(at) and not self.phrases[at].negated]
 
     def detach(self, at: int) -> None:
-        """Drops the "with" that only brought a thing in: "a bed with a lamp above it" says one thing."""
+        """Drops a "with" that only introduced a thing, as in "a bed with a lamp above it"."""
         self.relations = [r for r in self.relations if (r.relation, r.object) != ("with", at)]

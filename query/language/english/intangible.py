@@ -29,7 +29,8 @@ _MOODS = word_set("""
 _VAGUE = word_set("""
     background center centre corner everything foreground frame front left middle midst more nothing right
     row side sides top way home work business health energy power nature art care change
-    fall spring contrast exposure lighting motion peace speed balance service support
+    fall spring contrast exposure lighting motion peace space speed balance service support
+    crop palette subject we
 """)
 
 _IDEAS = word_set("""
@@ -48,8 +49,8 @@ _TIMES = word_set("""
     winter wintertime year
 """)
 _LOOKS = word_set("""
-    ambience angle atmosphere backlight blur bokeh color colour composition crop direction distance feel
-    feeling focus fog format haze mist mood moonlight orientation palette perspective position rain resolution
+    ambience angle atmosphere backlight blur bokeh color colour composition direction distance feel
+    feeling focus fog format haze mist mood moonlight orientation perspective position rain resolution
     sight silhouette style sunlight sunshine tone trip vibe weather
 """)
 
@@ -57,6 +58,7 @@ _LOOKS = word_set("""
 EVENTS = word_set("backhand forehand photography portraiture scene shot stunt trick view")
 
 _INTANGIBLE_HEADS = _IDEAS | _TIMES | _LOOKS
+INTANGIBLE_WORDS = _INTANGIBLE_HEADS | STYLES | EVENTS | _MOODS | _VAGUE
 _ABSTRACT_ENDING = re.compile(
     r"(?!.*(?:harness|witness|lioness|city|university|facility|celebrity|prism|organism|neighbou?rhood)$)"
     r"(?:.{3,}(?:ness|ity|ism|hood)|.*(?:er|end|ion|man|or)ship|.{3,}(?:ful|less|ous))"
@@ -68,6 +70,7 @@ _SET_PHRASES = re.compile(
     r"|climate change|(?:remote|hard) work"
     r"|(?:.* )?(?:plain|white|black|dark|blurred|blurry|clean|neutral|simple) background"
     r"|(?:.* )?(?:black and white|b and w|colou?r|sepia|vintage) (?:photo|photograph|picture|image)"
+    r"|b and w|.* colou?r palette|(?:hero|cover|header|banner|stock|lead) (?:image|photo|picture|shot)"
 )
 
 
@@ -82,7 +85,8 @@ def is_intangible(words: Sequence[str]) -> bool:
     if _SET_PHRASES.fullmatch(" ".join(said)) or _is_number(said):
         return True
     if "of" in said[1:]:  # "a silhouette of a man" holds a man
-        return head in _INTANGIBLE_HEADS and is_intangible(said[said.index("of", 1) + 1 :] or ["a"])
+        rest = said[said.index("of", 1) + 1 :]
+        return head in _IDEAS or (head in _INTANGIBLE_HEADS and (not rest or is_intangible(rest)))
     if head in EVENTS:
         return len(said) == 1 or said[-2] not in listed_nouns()
     if head in _INTANGIBLE_HEADS or head in STYLES or _ABSTRACT_ENDING.fullmatch(head):

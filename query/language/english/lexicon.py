@@ -138,7 +138,7 @@ _ENDINGS = [
 
 
 def singular(noun: str) -> str:
-    """The noun's singular. One that is normally plural, such as "skis", stays as it is."""
+    """Returns the singular of a noun. One that is normally plural, such as "skis", stays as it is."""
     if noun in PAIRED or noun in _NOT_PLURAL or noun in _IRREGULAR:
         return _IRREGULAR.get(noun, noun)
     for ending, replacement in _ENDINGS:

@@ -42,6 +42,7 @@ class Link:
 
 
 def read_link(pieces: Sequence[Piece]) -> Link:
+    """Returns what the pieces between two nouns say."""
     kinds = tuple[Kind, ...](piece.kind for piece in pieces)
     # Only the last thought reaches the noun: "smiling and holding a cup" is about holding.
     start = max((i + 1 for i, kind in enumerate(kinds) if kind in (*_NEW_THOUGHT, "or")), default=0)
@@ -77,7 +78,7 @@ def read_link(pieces: Sequence[Piece]) -> Link:
 
 
 def _relation(pieces: Sequence[Piece]) -> tuple[str | None, bool]:
-    """The relation that some pieces end in, and whether it is in the passive."""
+    """Returns the relation that some pieces end in, and whether it is in the passive."""
     said = [p for p in pieces if p.kind in ("verb", "preposition", "side", "word", "is", "there", "setting")]
     said = [
         p for p in said if p.kind != "word" or p.value in (*_PARTICLES, "as", "of", "like", "left", "than")

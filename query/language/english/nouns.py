@@ -114,6 +114,8 @@ def _read(words: list[str]) -> _Noun:
             extreme, words = found
         elif "of" in words[1:-1] and words[words.index("of") - 1] in GROUPS:
             plural, grouped, quantity, words = True, True, None, words[words.index("of") + 1 :]
+        elif words[1:3] == ["view", "of"] and words[3:]:
+            words = words[3:]
         elif words[0] in ASPECTS and words[1] == "of":
             words = words[1:]
         else:

@@ -11,8 +11,8 @@ Kind: TypeAlias = Literal[
     "bound", "order", "setting", "filler",
 ]  # fmt: skip
 
-_PHOTO = "(?:photo|photograph|picture|pic|image|shot|snapshot|snap)"
-_FRAME = f"(?:the |this )?(?:{_PHOTO}|frame|scene)"
+PHOTO = "(?:photo|photograph|picture|pic|image|shot|snapshot|snap)"
+_FRAME = f"(?:the |this )?(?:{PHOTO}|frame|scene)"
 _SIDEWAYS = "(?:left|right)"
 _UPRIGHT = "(?:top|upper|bottom|lower)"
 _DISTANCE = r"(?:a few|several|\d+|one|two|three|five|ten) (?:met(?:er|re)s?|feet|foot|inches|steps?|yards)"
@@ -20,25 +20,31 @@ _TIME = "(?:night|nighttime|daytime|day|dusk|dawn|sunset|sunrise|evening|morning
 _TIME += "|spring|autumn|year|month|week|weekend)"
 
 OPENING = re.compile(
-    rf"""(?:(?:please|hey|hi|ok|,|(?:can|could|would|will)\ (?:you|i\ see)
-            |do\ (?:i|we|you)\ have|(?:are|is)\ there
-            |(?:(?:i|we)\ )?(?:want|need|(?:'d|would)\ like)(?:\ to\ (?:see|find))?|(?:let|help)\ me(?:\ see)?
+    rf"""(?:(?:please|hey|hi|hello|ok|,|(?:can|could|would|will)\ (?:you|i\ see)
+            |do\ (?:i|we|you)\ have|(?:have\ (?:i|we|you)\ )?got(?=\ any)
+            |(?:i|we)\ (?:'m|am|'re|are)\ after
+            |(?:(?:the|my|our)\ )?(?:client|editor|designer|desk)
+               \ (?:wants|needs|would\ like|is\ (?:after|looking\ for))
+            |(?:dig\ (?:out|up)|send\ (?:me|us|over))|something\ like|(?:are|is)\ there
+            |(?:(?:i|we)\ (?:(?:just|really|also|still)\ )?)?(?:want|need|require|(?:'d|would)\ like)
+               (?:\ to\ (?:see|find))?|(?:let|help)\ me(?:\ see)?
             |(?:(?:i|we)\ (?:'m|am|'re|are)\ )?(?:(?:search|searching|look|looking)\ for|trying\ to\ find)
             |(?:show|find|get|give|fetch|bring)\ (?:me|us)|find|locate|(?:pull|bring)\ up
             |where\ (?:is|are|'s)|this\ is|(?:anything|everything|something)\ (?:with(?!\ no\ )|showing)
-            |(?:show|get|list|search|display|fetch|retrieve|return)(?=\ (?:a|an|the|all|any|my|{_PHOTO}s)\ )
+            |(?:show|get|list|search|display|fetch|retrieve|return)(?=\ (?:a|an|the|all|any|my|{PHOTO}s)\ )
             |show(?=\ \S+s\ ))\ )*
         (?:(?:(?:all|any|every|some|of|the|my|our|that|those|which|what|only|just|an?)\ )*
-           (?:(?:{_PHOTO}s?|scenes?|close[-\ ]?up(?:\ {_PHOTO})?)
+           (?:(?:{PHOTO}s?|scenes?)
               \ (?:of|with(?!\ no\ )|where|showing|having|containing|featuring|depicting|including|in\ which
                 |(?:(?:that|which)\ )?(?:shows?|ha(?:ve|s)|contains?|includes?|features?)(?!\ no\ ))
-             |{_PHOTO}s?(?=\ (?:with|without|not|that|taken|from)\ )|{_PHOTO}s(?=\ (?:in|at|on)\ ))\ )?""",
+             |{PHOTO}s?(?=\ (?:with|without|not|that|taken|from)\ )|{PHOTO}s(?=\ (?:in|at|on)\ ))\ )?""",
     re.VERBOSE,
 )
 """A request, which says nothing about the photo."""
 
 VIEW = re.compile(
-    rf"(?:an? |the )?(?P<style>(?:\S+ ){{0,3}}?)(?:{_PHOTO}|view|portrait|screenshot|close-?up)s? of (?=\S)"
+    rf"(?:an? |the )?(?P<style>(?:\S+ ){{0,3}}?)"
+    rf"(?:{PHOTO}|view|portrait|profile|headshot|screenshot)s? of (?=\S)"
 )
 """A kind of picture, which the whole-photo model can judge and the detector cannot."""
 
@@ -47,8 +53,8 @@ RULES: dict[Kind, str] = {
     rf"(?P<across>{_SIDEWAYS}) of(?! {_FRAME} )",
     "order": rf"(?:from )?(?P<start>{_SIDEWAYS}|top|bottom) to (?:{_SIDEWAYS}|top|bottom)",
     "bound": r"or (?:more|fewer|less)|(?:only|exactly|and no more|at most|at least)(?= $| , )",
-    "filler": rf"please|thanks|thank you|(?:somewhere |anywhere )?in (?:the|this) (?:{_PHOTO}|frame)"
-    rf"|{_PHOTO}s|in (?:sight|view)|right(?= (?:in|at|on) )"
+    "filler": rf"please|thanks|thank you|(?:somewhere |anywhere )?in (?:the|this) (?:{PHOTO}|frame)"
+    rf"|{PHOTO}s|in (?:sight|view)|right(?= (?:in|at|on) )"
     rf"|(?:a (?:little )?bit|a little|{_DISTANCE})"
     rf"(?= (?:to the|{_SIDEWAYS} of|above|below|behind|in front|away) )",
     "extreme": rf"(?:f[au]rthest (?:to the |on the )?(?P<furthest>{_SIDEWAYS})"
@@ -70,6 +76,7 @@ RULES: dict[Kind, str] = {
     r"|(?:(?:straight |directly |right )?(?:at|into|for|towards?|to|facing|(?:facing )?away from|in front of)"
     r" (?:the )?(?:camera|viewer|lens)|off[ -]camera)(?! than)"
     rf"|(?:at|on|in|near) the (?:edge|corner|side) of {_FRAME}|on display"
+    r"|(?:with )?(?:his|her|their) backs? (?:turned )?to the camera"
     r"|(?:(?:seen|shot|viewed|taken|photographed) )?"
     r"from (?:above|below|behind|afar|the (?:side|back|front|air))(?! (?:an?|the|of) )",
     "each_other": r"each other|one another|eachother|side[ -]by[ -]side",

@@ -33,7 +33,7 @@ _NOT_VERBS = word_set("""
 
 
 def cut(words: Sequence[str]) -> list[Piece]:
-    """Pieces that cover the normalised words, in order."""
+    """Returns pieces that cover the normalised words, in order."""
     cues = list(find_cues(words))
     spans = shipped_tagger().spans(words, _constraints(words, cues))
     known = {cue.start: cue for cue in cues if cue.kind != "quantity"}
@@ -48,7 +48,7 @@ def cut(words: Sequence[str]) -> list[Piece]:
 
 
 def _constraints(words: Sequence[str], cues: Sequence[Piece]) -> Iterator[tuple[int, Sequence[int]]]:
-    """What rules know better than the tagger, as the tags that some words may take."""
+    """Yields the index of each word that a rule can place, and the tags that the tagger may give it."""
     free = set(range(len(words)))
     for cue in cues:
         first = (BEGIN, MIDDLE) if words[cue.start - 1] == "of" else (BEGIN,)  # "a group of at least five"
@@ -93,6 +93,7 @@ def _is_adjective(word: str) -> bool:
 
 
 def _leftover(words: Sequence[str], at: int) -> Piece:
+    """Returns the piece for one word that is neither a cue nor part of a noun phrase."""
     word = words[at]
     if word in ("and", PAUSE):
         return Piece("and" if word == "and" else "pause", at, at + 1, word)
@@ -104,7 +105,7 @@ def _leftover(words: Sequence[str], at: int) -> Piece:
 
 
 def _recover_nouns(pieces: list[Piece]) -> list[Piece]:
-    """A query and a preposition each need a noun, even one that could be a verb: "skis above a tie"."""
+    """Marks a likely verb as a noun where the grammar needs one, as in "skis above a tie"."""
     kept: list[Piece] = []
     for piece, after in zip(pieces, [*pieces[1:], None], strict=True):
         if kept and kept[-1].end > piece.start:
@@ -154,7 +155,10 @@ def _mark_intangibles(pieces: list[Piece]) -> list[Piece]:
             words, before = piece.value.split(), pieces[i - 1].value if i else ""
             quoted = before in ("says", "saying", "reads")
             taken = before in ("take", "takes", "taking", "for") and singular(words[-1]) in _PICTURES
-            if quoted or taken or is_intangible(words):
+            worn = any(other.value in ("wearing", "wears", "dressed") for other in pieces[max(0, i - 2) : i])
+            monochrome = piece.value == "black and white" and not worn
+            opens = i == 0 and words[0] == "something" and all(p.kind != "preposition" for p in pieces[1:2])
+            if quoted or taken or opens or monochrome or is_intangible(words):
                 pieces[i] = piece._replace(kind="setting")
     return pieces
 
@@ -172,7 +176,7 @@ def _deny_belongings(pieces: list[Piece]) -> list[Piece]:
 
 
 def _reorder(pieces: list[Piece]) -> list[Piece]:
-    """Brings a relation next to its object: "to the cat's left", and "a dog, left of, a cat"."""
+    """Puts each relation directly before its object: "to the cat's left", "a dog, left of, a cat"."""
     kept: list[Piece] = []
     for piece in pieces:
         kinds = [other.kind for other in kept[-2:]]

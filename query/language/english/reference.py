@@ -36,7 +36,7 @@ _SHARED_BY_BEINGS = (*_SHARED, "in front of", "behind", "near", "next to")
 
 
 def subjects_of(draft: Draft, relation: str, thing: Phrase, link: Link) -> list[int]:
-    """Who stands in `relation` to `thing`, the noun just read."""
+    """Returns the phrases that stand in `relation` to `thing`, the noun just read."""
     subject = _subject(draft, relation, thing, link)
     if subject not in draft.partners:
         return [subject]
@@ -46,6 +46,7 @@ def subjects_of(draft: Draft, relation: str, thing: Phrase, link: Link) -> list[
 
 
 def _subject(draft: Draft, relation: str, thing: Phrase, link: Link) -> int:
+    """Returns the one earlier phrase that the relation is most likely said of."""
     last, subject, beings = draft.last, draft.subjects[-1], draft.beings()
     if link.has("who"):
         return beings[-1] if beings and draft.wearer(last) != last else last
@@ -79,7 +80,7 @@ def _subject(draft: Draft, relation: str, thing: Phrase, link: Link) -> int:
 
 
 def pronoun_ends(draft: Draft, pronoun: str, link: Link) -> tuple[int, int] | None:
-    """The subject and the object of a relation that ends in a pronoun: "a lamp above it"."""
+    """Returns the subject and object of a relation that ends in a pronoun: "a lamp above it"."""
     subject = draft.subjects[-1] if link.finite else draft.last
     introduced = subject in draft.subjects or draft.how_owned(subject) in ("with", *ABSENT)
     if link.verbal and not introduced and draft.beings():
@@ -95,7 +96,7 @@ def pronoun_ends(draft: Draft, pronoun: str, link: Link) -> tuple[int, int] | No
 
 
 def mentioned(draft: Draft, phrase: Phrase, link: Link, ahead: Sequence[str]) -> int | None:
-    """The earlier thing that "the sofa" names again, if it does."""
+    """Returns the earlier phrase that "the sofa" names again, or None if it is a new thing."""
     if phrase.text.lower().split()[0] not in ("the", "that", "this") or phrase.extreme or link.excludes:
         return None
     name = phrase.names[0].removeprefix("same ")
@@ -116,7 +117,7 @@ def mentioned(draft: Draft, phrase: Phrase, link: Link, ahead: Sequence[str]) ->
 
 
 def elided(draft: Draft, phrase: Phrase) -> Phrase | None:
-    """Names "a blue one" or "another" after the subject. "One" of several dogs is no new thing."""
+    """Returns "a blue one" or "another" with the subject's noun, or None if it is no new thing."""
     if not draft.subjects:
         return None
     subject = draft.phrases[draft.subjects[-1]]

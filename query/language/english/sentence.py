@@ -1,4 +1,4 @@
-"""Reads English into a query graph: cut into pieces, then built from left to right."""
+"""Reads a sentence into a query graph, by cutting it into pieces and adding them from left to right."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from deixis.query.language.english.links import read_link
 from deixis.query.language.english.nouns import head_of, phrase_of
 from deixis.query.language.english.pieces import cut
 from deixis.query.language.english.scene import scene_words
-from deixis.query.language.words import Word, join_words
+from deixis.query.language.words import Word
 
 _STILL = word_set(
     "appearing hanging laying locating lying parking placing positioning seating sitting standing"
@@ -25,14 +25,18 @@ _STILL = word_set(
 _PRESENT = word_set("appearing showing")
 
 
-def read_english(text: str, words: Sequence[Word]) -> Query:
+def read_sentence(text: str, words: Sequence[Word]) -> tuple[Query, list[Word]]:
+    """Returns the phrases and relations of some words of `text`, and the words that describe the scene."""
+    if not words:
+        return Query(text), []
     pieces = join_choices(cut([word.text for word in words]))
     ruled_out: set[Piece] = set()
     graph = reduce(either, (_read(text, words, branch, ruled_out) for branch in branches(pieces)))
-    return replace(graph, scene=join_words(word.text for word in scene_words(words, pieces, ruled_out)))
+    return graph, scene_words(words, pieces, ruled_out)
 
 
 def _read(text: str, words: Sequence[Word], pieces: Sequence[Piece], ruled_out: set[Piece]) -> Query:
+    """Returns the graph of one alternative of a sentence, and adds its denied nouns to `ruled_out`."""
     draft, gap = Draft(), []
     for i, piece in enumerate(pieces):
         ahead = [other.kind for other in pieces[i + 1 : i + 6] if other.kind not in ("pause", "filler")]
@@ -41,7 +45,11 @@ def _read(text: str, words: Sequence[Word], pieces: Sequence[Piece], ruled_out: 
             builder.add_expression(draft, participle(piece.value), read_link([*gap, piece]))
         if piece.kind == "noun":
             phrase = phrase_of(text, words[piece.start : piece.end])
-            if (phrase.negated or link.excludes) and _is_action_alone(pieces[i + 1 :]):
+            if (
+                (phrase.negated or link.excludes)
+                and not link.excludes_list
+                and _is_action_alone(pieces[i + 1 :])
+            ):
                 ruled_out.add(piece)  # "nobody smiling" rules out smiles, which a graph cannot say
                 gap = []
                 continue
@@ -92,24 +100,25 @@ def _is_action_alone(rest: Sequence[Piece]) -> bool:
 
 
 def _is_stranded(rest: Sequence[Piece], ahead: Sequence[str]) -> bool:
+    """Returns whether a preposition has no object, as in "a bed with a cat underneath"."""
     listed = [piece.kind for piece in rest[:2]] == ["pause", "noun"]
     return listed or ahead[:1] in ([], ["clause"]) or ahead[:2] == ["and", "noun"]
 
 
 def _is_sideways(draft: Draft, piece: Piece, words: Sequence[Word]) -> bool:
-    """In "a plate with a fork to the left", left is from the plate, and not a half of the photo."""
+    """Returns whether "to the left" is from another thing, as in "a plate with a fork to the left"."""
     aside = piece.kind == "position" and piece.value in ("left", "right") and words[piece.start].text == "to"
     return aside and bool(draft.mentions) and draft.how_owned(draft.last) == "with"
 
 
 def _is_heading(piece: Piece, gap: Sequence[Piece], words: Sequence[Word]) -> bool:
-    """A dog that is "running to the right" may be anywhere."""
+    """Returns whether a position is a direction of travel, as in "a dog running to the right"."""
     moves = bool(gap) and gap[-1].kind == "verb" and participle(gap[-1].value) not in _STILL
     return moves and piece.kind == "position" and words[piece.start].text in ("to", "toward", "towards")
 
 
 def _add_relative(draft: Draft, relative: bool, rest: Sequence[Piece]) -> None:
-    """In "a horse that a girl is riding", the object comes first."""
+    """Adds the relation of a clause whose object came first: "a horse that a girl is riding"."""
     if (
         relative
         and len(draft.mentions) > 1
@@ -120,6 +129,7 @@ def _add_relative(draft: Draft, relative: bool, rest: Sequence[Piece]) -> None:
 
 
 def _finish(text: str, draft: Draft) -> Query:
+    """Returns the draft as a query, with each "between" completed and no relation of a thing to itself."""
     relations: list[Relation] = []
     for relation in dict.fromkeys(draft.relations):
         if relation.relation == "between" and relation.second_object is None:
