@@ -107,7 +107,7 @@ def _rescan(work: Path, records: Records, photos: int) -> Iterator[Figure]:
     with Writer.open(folder, backbones, Heads.for_index(folder, backbones).version) as writer:
         writer.commit(
             Entry(path, digest(path.encode()), records[row % len(records)].tobytes(), None, size, stamp)
-            for row, (path, size, stamp, _) in enumerate(files)
+            for row, (path, size, stamp, *_) in enumerate(files)
         )
         segments.publish(writer.store)
     yield Figure(

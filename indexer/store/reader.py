@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources import locations
+from deixis.indexer.sources.listing import SourceError
 from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.store.database import Database
@@ -224,6 +225,6 @@ class Store:
 
 
 def _stat(path: str) -> tuple[int, int] | None:
-    with suppress(locations.SourceError):
+    with suppress(SourceError):
         return locations.stat(path)
     return None

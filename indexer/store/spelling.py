@@ -5,9 +5,9 @@ as its disk does, since that is what opens the file, and one path can mix both f
 """
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import takewhile
 
 from deixis.indexer.store.layout import KEY_PREFIX, file_name, folder_key, within
 from deixis.indexer.store.transaction import Transaction
@@ -32,7 +32,7 @@ def spellings(tables: Transaction, path: bytes) -> list[bytes]:
 def _children_named(tables: Transaction, folder: bytes, name: bytes) -> list[bytes]:
     wanted = _decomposed(name)
     # Every spelling begins with the plain letters before the first accented one.
-    start = bytes(takewhile(lambda byte: byte < 0x80, wanted))[:-1]
+    start = re.split(rb"[\x80-\xff]", wanted)[0][:-1]
     names = {*_subfolders(tables, folder, start), *_files(tables, folder, start)}
     return [folder + b"/" + known for known in sorted(names) if _decomposed(known) == wanted]
 

@@ -23,7 +23,7 @@ from deixis.models.record import RECORD
 from deixis.models.regions import RIVALRY, Regions
 from deixis.workers.check import check
 
-SMALL = "from deixis.indexer import segments; segments.SMALLEST, segments.LARGEST = 8, 128"
+SMALL = "from deixis.indexer.ann import segments; segments.SMALLEST, segments.LARGEST = 8, 128"
 
 
 @pytest.fixture

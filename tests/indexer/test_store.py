@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import date
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,7 +12,7 @@ import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from standins import contents, records_for
+from standins import contents, records_for, start_reader
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources import spool
@@ -108,6 +108,19 @@ def test_a_reader_follows_another_process_past_the_end_of_its_map(tmp_path, monk
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
     assert store.generation() > generation
     assert store.records([599]).tobytes() == records_for([b"599"]).tobytes()
+
+
+def test_a_reader_with_no_right_to_write_keeps_its_snapshot_while_the_writer_waits(writer):
+    add(writer, range(2))
+    # Its transaction lasts until it is asked again.
+    figure = "store.database.read(lambda t: [print(0, flush=True), input(), t.count('photos')][-1])"
+    with ThreadPoolExecutor(1) as thread, start_reader(writer.store.folder, True, figure) as ask:
+        ask()
+        commit = thread.submit(add, writer, [2])
+        assert not wait([commit], timeout=0.5).done
+        assert ask() == 2
+        commit.result()
+    assert writer.store.count() == 3
 
 
 def test_a_photo_takes_three_pages_and_little_more(writer):
