@@ -13,7 +13,8 @@ from pathlib import Path
 import psutil
 
 from deixis.indexer.ann import segments
-from deixis.indexer.sources.plan import Pending, make_plan
+from deixis.indexer.sources.listing import Pending
+from deixis.indexer.sources.plan import make_plan
 from deixis.indexer.sources.scan import Scan
 from deixis.indexer.sources.spool import Spool
 from deixis.indexer.store.edit import Entry

@@ -1,5 +1,6 @@
 """`deixis index`."""
 
+import shlex
 import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -13,6 +14,7 @@ from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import by_extension, counted, duration, print_json, printable, say
 
 if TYPE_CHECKING:
+    from deixis.indexer.sources.plan import IgnoredSource
     from deixis.workers.indexing.summary import Forecast, Summary
 
 _LISTED = 10
@@ -25,13 +27,21 @@ def index(
     address: Address = None,
     exclude: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATTERN", help="Leave out what matches, as in .gitignore. May be repeated."),
+        typer.Option(
+            metavar="PATTERN", help="Leave out what matches, as in .gitignore, from now on. May be repeated."
+        ),
+    ] = None,
+    include: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN", help="Lift an exclusion or a removal that `status` shows. May be repeated."
+        ),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show what would happen, with the time and disk it takes.")
     ] = False,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Drop the features of photos that are deleted or out of reach.")
+        bool, typer.Option("--prune", help="Drop the features of photos that have left the results.")
     ] = False,
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Try again the files that failed before.")
@@ -47,7 +57,8 @@ def index(
     report: ReportFormat = Report.TEXT,
 ) -> None:
     """Add photos to the index, or bring it up to date. Only what is new is computed."""
-    options = {"workers": workers, "exclude": exclude or (), "prune": prune, "retry_failed": retry_failed}
+    options = {"workers": workers, "prune": prune, "retry_failed": retry_failed}
+    options |= {"exclude": exclude or (), "include": include or ()}
     if dry_run:
         from deixis.workers.indexing.job import forecast
 
@@ -64,7 +75,7 @@ def index(
         print(*map(printable, lines), sep="\n")
     for warning in warnings(outcome):
         say(warning)
-    if not (prune or dry_run) and any(place.whole_source for place in outcome.unavailable):
+    if not dry_run and any(place.whole_source for place in outcome.unavailable):
         raise typer.Exit(1)
 
 
@@ -124,6 +135,11 @@ def _forecast_lines(plan: "Forecast") -> Iterator[str]:
 
 
 def _left_out(outcome: "Summary | Forecast") -> Iterator[str]:
+    if outcome.excluded:
+        names = list(dict.fromkeys(each.pattern or each.path for each in outcome.excluded))
+        yield f"Excluded: {', '.join(names[:_LISTED])}{', ...' if len(names) > _LISTED else '.'}"
+    if outcome.paired:
+        yield f"Left to the JPEG or HEIC file of the same shot: {counted(outcome.paired, 'RAW file')}."
     if outcome.unsupported:
         yield f"Not of a supported type: {by_extension(outcome.unsupported)}."
     if outcome.failed_before:
@@ -134,6 +150,9 @@ def _left_out(outcome: "Summary | Forecast") -> Iterator[str]:
 
 
 def warnings(outcome: "Summary | Forecast") -> Iterator[str]:
+    yield from map(_why_ignored, outcome.ignored[:_LISTED])
+    if len(outcome.ignored) > _LISTED:
+        yield f"Nor are {len(outcome.ignored) - _LISTED:,} more sources; --format json lists them."
     for place in outcome.unavailable[:_LISTED]:
         yield f"{place.path} is unavailable: {place.reason}"
     if len(outcome.unavailable) > _LISTED:
@@ -141,5 +160,14 @@ def warnings(outcome: "Summary | Forecast") -> Iterator[str]:
     if outcome.kept:
         yield (
             f"Kept in the index: {counted(outcome.kept, 'photo')} out of reach. "
-            "If the loss is for good, run again with --prune."
+            "If the loss is for good, `deixis remove` gives them up."
         )
+
+
+def _why_ignored(source: "IgnoredSource") -> str:
+    if (cause := source.exclusion) is None:
+        return f"{source.path} is not indexed: it holds previews or system files. Name it alone to index it."
+    folder = cause.path if cause.pattern else source.path
+    command = shlex.join(["deixis", "index", folder, "--include", cause.pattern or cause.path])
+    state = "was removed" if cause.removed else "is excluded"
+    return f"{source.path} is not indexed: {cause} {state}. To lift that: {command}"

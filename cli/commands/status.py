@@ -37,6 +37,12 @@ def _rows(found: "Overview") -> Iterator[tuple[str, str]]:
     for root in found.sources:
         state = f"unavailable at {root.scanned}: {root.unavailable}" if root.unavailable else ""
         yield "Source", f"{root.path} ({state or (f'scanned {root.scanned}' if root.scanned else 'in part')})"
+    for exclusion in found.excluded:
+        yield "Removed" if exclusion.removed else "Excluded", str(exclusion)
+    if found.excluded:
+        yield "", "`deixis index SOURCE --include PATTERN` lifts one, and takes a path too"
+    if found.paired:
+        yield "Paired", f"{counted(found.paired, 'RAW file')}, left to the JPEG or HEIC file of the same shot"
     if found.unsupported:
         yield "Unsupported", by_extension(found.unsupported)
     yield "Failed", counted(len(found.failed), "file")

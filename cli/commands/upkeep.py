@@ -57,7 +57,7 @@ def remove(
         bool, typer.Option("--prune", help="Also drop the features of all photos that have left the index.")
     ] = False,
 ) -> None:
-    """Take a source out of the results. The photos themselves are not touched."""
+    """Take a source, or part of one, out of the results and of later runs. The photos are not touched."""
     from deixis.indexer.upkeep import roots
 
     files, pruned = roots.remove(index, source, prune)

@@ -1,8 +1,13 @@
 """What local disks and object stores both answer with."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from deixis.errors import DeixisError
+
+# Identities of folders that have no inode number of their own to go by.
+MOUNT_POINT = -1
+PREFIX = -2  # of an object store, where nothing is mounted
 
 
 @dataclass(frozen=True)
@@ -12,6 +17,18 @@ class Listing:
     folder: str  # relative to the root: empty, or ending in "/"
     files: dict[str, tuple[int, int]] = field(default_factory=dict)  # name: (size, stamp)
     unreadable: dict[str, str] = field(default_factory=dict)  # name, or "" for the folder itself: cause
+    links: set[str] = field(default_factory=set)  # the files that are symbolic links
+    identity: int | None = None  # its inode number, MOUNT_POINT or PREFIX; None if it was not entered
+
+
+class Pending(NamedTuple):
+    """A file to read."""
+
+    path: str
+    size: int
+    stamp: int
+    indexed: bool  # it is searchable now, at this same size
+    unchanged: bool = False  # it is read only because its photo lacks cells
 
 
 class SourceError(DeixisError):

@@ -7,10 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from deixis.drafts import replacing
-from deixis.indexer.sources.listing import Listing
+from deixis.indexer.sources.listing import MOUNT_POINT, Listing
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def absolute(path: str) -> str:
@@ -58,8 +61,8 @@ def walk(root: str, wanted: Callable[[str], bool], skip: Sequence[Path]) -> Iter
         yield listing
 
 
-def each(look: Callable[[str], bool], paths: Sequence[str]) -> list[bool]:
-    return list(map(look, paths))
+def each(look: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    return list(map(look, items))
 
 
 def _list(root: str, folder: str, seen: set[tuple[int, int]]) -> tuple[Listing, list[str], list[str]]:
@@ -68,9 +71,13 @@ def _list(root: str, folder: str, seen: set[tuple[int, int]]) -> tuple[Listing, 
     with _reach(f"{root}/{folder}.") as (name, parent):
         descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY, dir_fd=parent)
     try:
-        if (identity := _identity(os.fstat(descriptor))) in seen:
+        device, inode = _identity(os.fstat(descriptor))
+        if (device, inode) in seen:
             return listing, real, linked
-        seen.add(identity)
+        seen.add((device, inode))
+        # The device's own number is no use later, since it changes from one mount to the next.
+        is_mounted = os.stat("..", dir_fd=descriptor).st_dev != device
+        listing = Listing(folder, identity=MOUNT_POINT if is_mounted else inode)
         with os.scandir(descriptor) as entries:
             for entry in entries:
                 try:
@@ -84,6 +91,8 @@ def _list(root: str, folder: str, seen: set[tuple[int, int]]) -> tuple[Listing, 
                     continue
                 if S_ISREG(found.st_mode):
                     listing.files[entry.name] = _size_and_stamp(found)
+                    if entry.is_symlink():
+                        listing.links.add(entry.name)
                 elif S_ISDIR(found.st_mode):
                     (linked if entry.is_symlink() else real).append(f"{folder}{entry.name}/")
     finally:

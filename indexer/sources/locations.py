@@ -7,11 +7,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, Protocol, TypeVar
 
 from deixis.indexer.sources import local
 from deixis.indexer.sources.listing import Listing, SourceError
 
+T = TypeVar("T")
+R = TypeVar("R")
 Location = str | os.PathLike[str]
 
 MAX_PHOTO_BYTES = 2 * 10**9
@@ -26,7 +28,7 @@ class Storage(Protocol):
     def open_file(self, path: str) -> BinaryIO: ...
     def create_file(self, path: str) -> AbstractContextManager[BinaryIO]: ...
     def walk(self, root: str, wanted: Callable[[str], bool], skip: Sequence[Path]) -> Iterator[Listing]: ...
-    def each(self, look: Callable[[str], bool], paths: Sequence[str]) -> list[bool]: ...
+    def each(self, look: Callable[[T], R], items: Sequence[T]) -> list[R]: ...
 
 
 def storage(path: str) -> Storage:
@@ -49,10 +51,6 @@ def absolute(path: str) -> str:
 def stored_path(path: Location) -> bytes:
     """Return a file's or folder's path as the store spells it."""
     return os.fsencode(absolute(os.fspath(path))).rstrip(b"/")
-
-
-def join(root: str, relative: bytes) -> str:
-    return f"{root.rstrip('/')}/{os.fsdecode(relative)}"
 
 
 def stat(path: str) -> tuple[int, int]:

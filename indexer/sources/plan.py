@@ -1,36 +1,29 @@
 """Comparing the sources with the store: which files to read, which are gone, and which are only out of reach.
 
-Planning opens no photo and changes nothing. It holds one folder's names in memory at a time.
+Planning decodes no photo and changes nothing. It holds one folder's files in memory at a time.
 """
 
-import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from itertools import groupby
 from typing import NamedTuple
 
 from deixis.errors import DeixisError
-from deixis.indexer.sources import locations
-from deixis.indexer.sources.locations import stored_path
-from deixis.indexer.sources.root import Root
-from deixis.indexer.sources.scan import Scan
+from deixis.indexer.sources import locations, patterns
+from deixis.indexer.sources.exclusions import Exclusion, ExclusionMatcher, read_exclusions, write_exclusions
+from deixis.indexer.sources.folder_records import FolderRecord, read_folder_records, write_folder_records
+from deixis.indexer.sources.listing import Pending
+from deixis.indexer.sources.paths import ancestry
+from deixis.indexer.sources.reach import Missing, Reach
+from deixis.indexer.sources.root import Root, read_roots
+from deixis.indexer.sources.scan import Folder, Scan
 from deixis.indexer.sources.spool import Spool
-from deixis.indexer.store.layout import FAILED, FILE, file_name, folder_key, within
+from deixis.indexer.sources.stored_files import StoredFile, StoredFiles
+from deixis.indexer.sources.twins import find_twins
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
-
-_EMPTY = "it holds no photos now"
-
-
-class Pending(NamedTuple):
-    """A file to read."""
-
-    path: str
-    size: int
-    stamp: int
-    indexed: bool  # it is searchable now, at this same size
-    unchanged: bool = False  # it is read only because its photo lacks cells
 
 
 @dataclass(frozen=True)
@@ -42,16 +35,67 @@ class Unavailable:
     whole_source: bool = False
 
 
+@dataclass(frozen=True)
+class IgnoredSource:
+    """A source that was named and is not indexed."""
+
+    path: str
+    exclusion: Exclusion | None  # None for a recycle bin, a folder of previews and their like
+
+
+class Twin(NamedTuple):
+    """A RAW file that is left to a developed file of the same shot, provided that one can be decoded."""
+
+    raw: Pending
+    developed: list[str]
+    key: bytes | None  # if the RAW file is in the store
+
+
 @dataclass
 class Plan:
     pending: Spool[Pending] = field(default_factory=Spool)
     without_cells: Spool[Pending] = field(default_factory=Spool)  # an unchanged file for each such photo
+    excluded: Spool[bytes] = field(default_factory=Spool)  # keys of files that must not be in the results
     gone: Spool[bytes] = field(default_factory=Spool)  # keys of files that were deleted
-    kept: Spool[bytes] = field(default_factory=Spool)  # keys of files that are out of reach
+    twins: Spool[Twin] = field(default_factory=Spool)  # those whose developed files are all pending
+    kept: int = 0  # files that are out of reach
     unchanged: int = 0
     known_failures: int = 0
+    paired: Counter[str] = field(default_factory=Counter)  # RAW files left to their twins, by folder
     unavailable: list[Unavailable] = field(default_factory=list)
+    ignored: list[IgnoredSource] = field(default_factory=list)
     roots: dict[str, Root] = field(default_factory=dict)
+    dropped_roots: list[str] = field(default_factory=list)  # sources of earlier runs that are now excluded
+    exclusions: list[Exclusion] = field(default_factory=list)  # of the whole index
+    records: dict[str, FolderRecord] = field(default_factory=dict)  # of the whole index
+
+    def remember(self, tables: Transaction) -> None:
+        """Store what later runs need to know."""
+        write_exclusions(tables, self.exclusions)
+        write_folder_records(tables, self.records)
+
+    def exclusions_in_force(self) -> list[Exclusion]:
+        """Return the exclusions inside the sources that were scanned, and the patterns above them."""
+        sources = {path.rstrip("/") for path in self.roots}
+        above = {folder for source in sources for folder in ancestry(source)}
+        return [each for each in self.exclusions if each.path in above or _under(each.path, sources)]
+
+    def settle_twins(self, decoded: Callable[[str], bool]) -> Spool[Pending]:
+        """Return the RAW files that are needed after all. The others are counted as paired."""
+        needed = Spool[Pending]()
+        for twin in self.twins:
+            if not any(map(decoded, twin.developed)):
+                needed.append(twin.raw)
+                continue
+            self.paired[twin.raw.path.rpartition("/")[0]] += 1
+            if twin.key:
+                self.gone.append(twin.key)
+        under: Counter[str] = Counter()
+        for folder, count in self.paired.items():
+            under.update(dict.fromkeys(ancestry(folder), count))
+        for path, root in self.roots.items():
+            self.roots[path] = replace(root, paired=under[path.rstrip("/")] if root.scanned else 0)
+        return needed
 
 
 def require_reachable(scans: Sequence[Scan], store: Store | None) -> None:
@@ -62,136 +106,203 @@ def require_reachable(scans: Sequence[Scan], store: Store | None) -> None:
 
 
 def make_plan(
-    scans: Sequence[Scan], store: Store | None, retry_failed: bool, progress: Callable[[int], object]
+    scans: Sequence[Scan],
+    store: Store | None,
+    retry_failed: bool,
+    progress: Callable[[int], object],
+    exclude: Sequence[str] = (),
+    include: Sequence[str] = (),
 ) -> Plan:
-    planner = _Planner(store, retry_failed, progress)
+    stored = StoredFiles(store)
+    roots = {root.path.rstrip("/"): root for root in stored.read(read_roots, [])}
+    known = [path for path, root in roots.items() if root.scanned]
+    exclusions = patterns.revise(stored.read(read_exclusions, []), scans, known, exclude, include)
+    sources = {*known, *(scan.path for scan in scans)}
+    planner = _Planner(stored, roots, sources, exclusions, retry_failed, progress)
+    # Clutter is indexed only when asked for alone. Among other sources, a shell's wildcard has named it.
+    skip_clutter = not all(scan.is_clutter() for scan in scans)
     # Innermost first: where sources overlap, a file belongs to the first that holds it.
-    for _, scan in sorted({_target(scan): scan for scan in scans}.items(), reverse=True):
-        planner.add(scan)
-    return planner.plan
-
-
-def _target(scan: Scan) -> bytes:
-    return stored_path(scan.root) + (b"/" + scan.only if scan.only else b"")
-
-
-def _parents(path: bytes) -> Iterator[bytes]:
-    """The path itself, and each folder above it."""
-    while path:
-        yield path
-        path = path.rpartition(b"/")[0]
+    for _, scan in sorted({scan.path: scan for scan in scans}.items(), reverse=True):
+        planner.add(scan, skip_clutter)
+    return planner.finish()
 
 
 class _Planner:
-    def __init__(self, store: Store | None, retry_failed: bool, progress: Callable[[int], object]) -> None:
-        self.plan = Plan()
-        self._store, self._retry_failed, self._progress = store, retry_failed, progress
-        self._roots = [stored_path(root.path) for root in store.roots()] if store else []
-        self._done_folders: set[bytes] = set()
-        self._done_files: set[bytes] = set()
-        self._lacking_cells = store.lacking_cells() if store else []
+    def __init__(
+        self,
+        stored: StoredFiles,
+        roots: dict[str, Root],
+        sources: set[str],
+        exclusions: list[Exclusion],
+        retry_failed: bool,
+        progress: Callable[[int], object],
+    ) -> None:
+        self._plan = Plan(exclusions=exclusions)
+        self._stored, self._roots, self._retry_failed, self._progress = stored, roots, retry_failed, progress
+        self._excluded = ExclusionMatcher(exclusions)
+        self._old_records = stored.read(read_folder_records, {})
+        self._reach = Reach(self._old_records, sources)
+        self._missing = Spool[Missing]()
+        self._done: set[str] = set()  # the sources that have been compared
+        self._unscanned: set[str] = set()  # places in them that were not looked into, whose records stay
+        self._lacking_cells = stored.lacking_cells()
         self._count = 0
 
-    def add(self, scan: Scan) -> None:
-        top = stored_path(scan.root)
-        if scan.only:
-            self._compare(_target(scan), *next(iter(scan))[1:], self._file(_target(scan)))
-            self._done_files.add(_target(scan))
-            if not any(within(top, root) for root in self._roots):
-                self.plan.roots.setdefault(scan.root, Root(scan.root))
-            return
-        unseen: Spool[tuple[bytes, bytes]] = Spool()  # path and key
-        visited = self._walk(scan, top, unseen)
-        for folder in self._folders(top):
-            if folder not in visited and not self._claimed(folder):
-                for name, (key, _) in self._files(folder).items():
-                    unseen.append((folder + b"/" + name, key))
-        if scan.error and (single := self._file(top)):
-            unseen.append((top, single[0]))
-
-        cause = scan.unreadable.get(b"") or (None if visited or not unseen else _EMPTY)
-        inner = {} if cause else self._passed_over(top, visited)
-        emptied = set()
-        for path, key in unseen:
-            root = next(filter(inner.__contains__, _parents(path)), None)
-            if path in self._done_files or (root and inner[root]):
-                continue
-            deleted = not cause and not root and scan.covers(path[len(top) + 1 :])
-            (self.plan.gone if deleted else self.plan.kept).append(key)
-            emptied.add(root)
-        self.plan.unavailable += (Unavailable(os.fsdecode(root), _EMPTY) for root in inner if root in emptied)
-        if cause:
-            self.plan.unavailable.append(Unavailable(scan.root, cause, whole_source=True))
-        for relative, reason in scan.unreadable.items():
-            if relative:
-                self.plan.unavailable.append(Unavailable(locations.join(scan.root, relative), reason))
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        self.plan.roots[scan.root] = Root(scan.root, now, cause, dict(scan.unsupported))
-        self._done_folders.add(top)
-
-    def _walk(self, scan: Scan, top: bytes, unseen: Spool[tuple[bytes, bytes]]) -> set[bytes]:
-        """Compare each file found, and return the folders that held any."""
-        visited = set()
-        for relative, found in groupby(scan, lambda file: file[0][: file[0].rfind(b"/") + 1]):
-            prefix = top + b"/" + relative
-            visited.add(prefix[:-1])
-            if self._claimed(prefix[:-1]):
-                continue
-            known = self._files(prefix[:-1])
-            for path, size, stamp in found:
-                name = path[len(relative) :]
-                if prefix + name not in self._done_files:
-                    self._compare(prefix + name, size, stamp, known.pop(name, None))
-            for name, (key, _) in known.items():
-                unseen.append((prefix + name, key))
-            self._progress(self._count)
-        return visited
-
-    def _passed_over(self, top: bytes, visited: set[bytes]) -> dict[bytes, bool]:
-        """Other roots inside a source, in which its scan found nothing, and whether each does hold photos.
-
-        One that does is hidden, and is left to its own scans. One that does not may be an empty mount point.
-        """
-        inner = [root for root in self._roots if root != top and within(root, top)]
-        entered = {parent for folder in visited for parent in _parents(folder)} if inner else set()
-        scans = {root: Scan(os.fsdecode(root)) for root in inner if root not in entered}
-        return {root: any(scan) for root, scan in scans.items() if not scan.error}
-
-    def _compare(self, path: bytes, size: int, stamp: int, known: tuple[bytes, bytes] | None) -> None:
-        self._count += 1
-        old_size, old_stamp, number = FILE.unpack_from(known[1]) if known else (-1, -1, FAILED)
-        if old_size != size or old_stamp != stamp or (number == FAILED and self._retry_failed):
-            indexed = number != FAILED and old_size == size
-            self.plan.pending.append(Pending(os.fsdecode(path), size, stamp, indexed))
-        elif number == FAILED:
-            self.plan.known_failures += 1
+    def add(self, scan: Scan, skip_clutter: bool) -> None:
+        exclusion = scan.exclusion(self._excluded)
+        if exclusion or (skip_clutter and scan.is_clutter()):
+            self._plan.ignored.append(IgnoredSource(scan.path, exclusion))
+            self._plan.dropped_roots += [scan.path] if scan.path in self._roots else []
+            for _, file in self._stored_outside(scan.path, set()):
+                self._plan.excluded.append(file.key)
+        elif scan.is_file:
+            [state] = next(scan.folders(self._excluded)).photos.values()
+            self._compare(scan.path, state, self._stored.file(scan.path))
+            if self._roots.keys().isdisjoint(ancestry(scan.folder)):
+                self._plan.roots.setdefault(scan.root, Root(scan.root))
         else:
-            self.plan.unchanged += 1
-            if number < len(self._lacking_cells) and self._lacking_cells[number]:
-                self._lacking_cells[number] = False
-                self.plan.without_cells.append(Pending(os.fsdecode(path), size, stamp, True, unchanged=True))
+            self._add_folder(scan)
+        self._done.add(scan.path)
 
-    def _claimed(self, folder: bytes) -> bool:
-        return bool(self._done_folders) and not self._done_folders.isdisjoint(_parents(folder))
+    def finish(self) -> Plan:
+        plan, reach, emptied = self._plan, self._reach, set()
+        for file, place in reach.judge(self._missing, plan.pending):
+            if place is None:
+                plan.gone.append(file.key)
+                emptied.add(file.path.rpartition("/")[0])
+            else:
+                plan.kept += 1
+        for place in reach.away():
+            self._report_away(place)
+        in_use = reach.with_photos.union(*map(ancestry, emptied))
+        unscanned = self._unscanned.union(reach.away())
+        plan.records = {
+            **{
+                path: new
+                for path, new in plan.records.items()
+                if path in in_use and not _under(path, unscanned)
+            },
+            **{
+                path: old
+                for path, old in self._old_records.items()
+                if _under(path, unscanned) or not _under(path, self._done)
+            },
+            **reach.away(),
+        }
+        plan.dropped_roots += (
+            path for path in self._roots if _under(path, self._done) and self._excluded.of_folder(path)
+        )
+        return plan
 
-    def _folders(self, top: bytes) -> list[bytes]:
-        if not self._store:
-            return []
-        return self._store.database.read(lambda tables: [path for _, path in tables.folders_under(top)])
+    def _add_folder(self, scan: Scan) -> None:
+        unseen, visited = Spool[tuple[str, StoredFile]](), set()
+        for folder in scan.folders(self._excluded):
+            if folder.identity is None or _under(folder.path, self._done):
+                continue
+            visited.add(folder.path)
+            self._reach.listed[folder.path] = folder.identity
+            for name, file in self._compare_folder(folder).items():
+                unseen.append((f"{folder.path}/{name}", file))
+            self._progress(self._count)
+        for item in self._stored_outside(scan.path, visited):
+            unseen.append(item)
 
-    def _files(self, folder: bytes) -> dict[bytes, tuple[bytes, bytes]]:
-        """By name, the key and value of each file that the store has directly in a folder."""
+        # A source of an earlier run that this scan did not enter, as a hidden one, is left to its own scans.
+        inner = (path for path in self._roots if path.startswith(f"{scan.path}/") and path not in visited)
+        passed_over = {path for path in inner if not _under(path, self._done) and _exists(path)}
+        self._unscanned.update(passed_over, scan.unreadable)
+        for path, file in unseen:
+            if self._excluded.of_file(path) or scan.skips_as_previews(path.rpartition("/")[0]):
+                self._plan.excluded.append(file.key)
+            elif not scan.covers(path):
+                self._plan.kept += 1
+            elif not _under(path, passed_over):
+                self._missing.append(Missing(path, file.size, file.key, scan.path))
+        for path, reason in scan.unreadable.items():
+            self._plan.unavailable.append(Unavailable(path, reason, whole_source=path == scan.path))
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        cause = scan.unreadable.get(scan.path)
+        self._plan.roots[scan.root] = Root(scan.root, now, cause, dict(scan.unsupported))
 
-        def read(tables: Transaction) -> dict[bytes, tuple[bytes, bytes]]:
-            folder_id = tables.get("folder_ids", folder_key(folder))
-            return {file_name(*item): item for item in tables.items("files", folder_id)} if folder_id else {}
+    def _compare_folder(self, folder: Folder) -> dict[str, StoredFile]:
+        """Compare each photo in a folder with the store, and return the stored files that are not there."""
+        known = self._stored.in_folder(folder.path)
+        record = self._plan.records[folder.path] = FolderRecord(folder.identity)
+        before = self._old_records.get(folder.path, FolderRecord())
+        twins = find_twins(folder.path, folder.photos | folder.withheld, before, record)
+        unchanged = {name for name, file in known.items() if file.state == folder.photos.get(name)}
+        self._reach.saw(folder.path, folder.photos, unchanged)
+        for name, state in folder.photos.items():
+            path = f"{folder.path}/{name}"
+            if path in self._done:
+                continue
+            if name not in twins or not self._pair(folder, name, twins[name], known, unchanged):
+                self._compare(path, state, known.get(name))
+        absent = known.keys() - folder.photos.keys()
+        return {name: known[name] for name in absent if f"{folder.path}/{name}" not in self._done}
 
-        return self._store.database.read(read) if self._store else {}
+    def _pair(
+        self, folder: Folder, raw: str, twins: list[str], known: dict[str, StoredFile], unchanged: set[str]
+    ) -> bool:
+        """Leave a RAW file to its developed twins. Return False if they are all known to be broken."""
+        key = known[raw].key if raw in known else None
+        settled = unchanged.intersection(twins)
+        pending = [f"{folder.path}/{name}" for name in twins if self._retry_failed or name not in settled]
+        if not folder.withheld.keys().isdisjoint(twins):
+            leaving = self._plan.excluded
+        elif any(not known[name].failed for name in settled):
+            leaving = self._plan.gone
+            self._plan.paired[folder.path] += 1
+        else:
+            if pending:
+                file = Pending(f"{folder.path}/{raw}", *folder.photos[raw], indexed=False)
+                self._plan.twins.append(Twin(file, pending, key))
+            return bool(pending)
+        if key:
+            leaving.append(key)
+        return True
 
-    def _file(self, path: bytes) -> tuple[bytes, bytes] | None:
-        def read(tables: Transaction) -> tuple[bytes, bytes] | None:
-            key = tables.file_key(path)
-            value = key and tables.get("files", key)
-            return (key, value) if key and value else None
+    def _compare(self, path: str, state: tuple[int, int], known: StoredFile | None) -> None:
+        self._count += 1
+        if known is None or known.state != state or (known.failed and self._retry_failed):
+            indexed = known is not None and not known.failed and known.size == state[0]
+            self._plan.pending.append(Pending(path, *state, indexed))
+        elif known.failed:
+            self._plan.known_failures += 1
+        else:
+            self._plan.unchanged += 1
+            if known.number < len(self._lacking_cells) and self._lacking_cells[known.number]:
+                self._lacking_cells[known.number] = False
+                self._plan.without_cells.append(Pending(path, *state, indexed=True, unchanged=True))
 
-        return self._store.database.read(read) if self._store else None
+    def _stored_outside(self, source: str, visited: set[str]) -> Iterator[tuple[str, StoredFile]]:
+        """Yield the stored files of a source that are in no visited folder and in no source before it."""
+        if single := self._stored.file(source):
+            yield source, single
+        for folder in self._stored.folders_under(source):
+            if folder not in visited and not _under(folder, self._done):
+                for name, file in self._stored.in_folder(folder).items():
+                    if f"{folder}/{name}" not in self._done:
+                        yield f"{folder}/{name}", file
+
+    def _report_away(self, place: str) -> None:
+        if place not in self._reach.listed:
+            reason = "it is not there, and may be a disk that is not mounted"
+        elif place in self._reach.with_photos:
+            reason = "it holds other photos than were indexed, so its disk may not be mounted"
+        else:
+            reason = "it holds no photos now, so its disk may not be mounted"
+        if root := self._plan.roots.get(place):
+            self._plan.roots[place] = replace(root, unavailable=reason)
+        self._plan.unavailable.append(Unavailable(place, reason, whole_source=root is not None))
+
+
+def _under(path: str, folders: set[str]) -> bool:
+    return bool(folders) and not folders.isdisjoint(ancestry(path))
+
+
+def _exists(path: str) -> bool:
+    with suppress(OSError):
+        locations.storage(path).stat(path)
+        return True
+    return False

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from deixis.indexer.sources.locations import stored_path
-from deixis.indexer.store.layout import within
+from deixis.indexer.sources.paths import ancestry
 from deixis.indexer.store.transaction import Transaction
 
 
@@ -18,6 +17,7 @@ class Root:
     scanned: str = ""  # ISO time
     unavailable: str | None = None  # why it could not be scanned
     unsupported: dict[str, int] = field(default_factory=dict)  # files left out, by extension
+    paired: int = 0  # RAW files that are left to a JPEG or HEIC file of the same shot
 
 
 def read_roots(tables: Transaction) -> list[Root]:
@@ -25,10 +25,19 @@ def read_roots(tables: Transaction) -> list[Root]:
 
 
 def unsupported_under(roots: Iterable[Root]) -> dict[str, int]:
-    """Files left out, by extension, commonest first. A root inside another has been counted with it."""
-    scanned = {stored_path(root.path): root for root in roots if root.scanned}
+    """Return the numbers of files left out, by extension, commonest first."""
     total: Counter[str] = Counter()
-    for path, root in scanned.items():
-        if not any(within(path, other) for other in scanned if other != path):
-            total.update(root.unsupported)
+    for root in _outermost(roots):
+        total.update(root.unsupported)
     return dict(total.most_common())
+
+
+def paired_under(roots: Iterable[Root]) -> int:
+    """Return the number of RAW files that are left to their twins."""
+    return sum(root.paired for root in _outermost(roots))
+
+
+def _outermost(roots: Iterable[Root]) -> list[Root]:
+    """Return the scanned roots that lie in no other, whose counts include those of the rest."""
+    scanned = {root.path.rstrip("/"): root for root in roots if root.scanned}
+    return [root for path, root in scanned.items() if sum(up in scanned for up in ancestry(path)) == 1]

@@ -13,13 +13,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import pyarrow as pa
 from pyarrow import fs
 
 from deixis.errors import UsageError
-from deixis.indexer.sources.listing import Listing
+from deixis.indexer.sources.listing import PREFIX, Listing
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _SCHEME = "s3://"
 _ATTEMPTS = 5  # of each request, with the AWS client's exponential back-off, unless AWS_MAX_ATTEMPTS is set
@@ -92,9 +95,9 @@ def walk(root: str, wanted: Callable[[str], bool], skip: Sequence[Path]) -> Iter
                 yield listing
 
 
-def each(look: Callable[[str], bool], paths: Sequence[str]) -> list[bool]:
+def each(look: Callable[[T], R], items: Sequence[T]) -> list[R]:
     with ThreadPoolExecutor(_REQUESTS) as pool:
-        return list(pool.map(look, paths))
+        return list(pool.map(look, items))
 
 
 def _list(root: str, folder: str) -> tuple[Listing, list[str]]:
@@ -103,7 +106,7 @@ def _list(root: str, folder: str) -> tuple[Listing, list[str]]:
     except (OSError, pa.ArrowInvalid) as error:  # Arrow refuses keys with an empty part, such as a//b
         return Listing(folder, unreadable={"": reason(OSError(error))}), []
     files = {entry.base_name: _size_and_stamp(entry) for entry in found if entry.is_file}
-    return Listing(folder, files), sorted(
+    return Listing(folder, files, identity=PREFIX), sorted(
         f"{folder}{entry.base_name}/" for entry in found if not entry.is_file
     )
 

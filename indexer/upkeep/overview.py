@@ -4,7 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from deixis.indexer.sources.root import Root, unsupported_under
+from deixis.indexer.sources.exclusions import Exclusion, read_exclusions
+from deixis.indexer.sources.root import Root, paired_under, unsupported_under
 from deixis.indexer.store.reader import Failure, Store
 from deixis.indexer.upkeep.prune import count_prunable
 
@@ -19,6 +20,8 @@ class Overview:
     disk_bytes: int
     models: str
     sources: list[Root]
+    excluded: list[Exclusion]
+    paired: int  # RAW files that are left to a JPEG or HEIC file of the same shot
     unsupported: dict[str, int]  # files left out, by extension
     failed: list[Failure]
 
@@ -34,6 +37,8 @@ def overview(store: Store) -> Overview:
         disk_bytes=disk_bytes(store.folder),
         models=str(store.backbones),
         sources=roots,
+        excluded=store.database.read(read_exclusions),
+        paired=paired_under(roots),
         unsupported=unsupported_under(roots),
         failed=store.failures(),
     )

@@ -1,18 +1,23 @@
 """Moving or removing a whole folder of an index, without computing anything."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from deixis.errors import DeixisError
+from deixis.errors import DeixisError, UsageError
 from deixis.indexer.ann import segments
 from deixis.indexer.sources import locations
+from deixis.indexer.sources.exclusions import Exclusion, ExclusionMatcher, read_exclusions, write_exclusions
+from deixis.indexer.sources.folder_records import read_folder_records, write_folder_records
 from deixis.indexer.sources.locations import stored_path
+from deixis.indexer.sources.paths import is_within
+from deixis.indexer.sources.patterns import rebase
 from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.sources.spool import Spool
 from deixis.indexer.store.edit import Edit
-from deixis.indexer.store.layout import FILE, folder_key, within
+from deixis.indexer.store.layout import FAILED, FILE, ID, folder_key, within
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.writer import Writer
@@ -47,6 +52,7 @@ def relocate(index: str | os.PathLike[str], old: str, new: str) -> int:
             edit.remove_root(root.path)
         for root in roots or [Root(old)]:
             edit.set_root(replace(root, path=os.fsdecode(moved(stored_path(root.path))), unavailable=None))
+        _move_what_is_remembered(tables, os.fsdecode(source), os.fsdecode(target))
         return sum(1 for folder_id, _ in folders for _ in tables.items("files", folder_id))
 
     def sample(tables: Transaction) -> list[tuple[bytes, int]]:
@@ -67,18 +73,36 @@ def relocate(index: str | os.PathLike[str], old: str, new: str) -> int:
 
 
 def remove(index: str | os.PathLike[str], source: str, prune: bool = False) -> tuple[int, int]:
-    """Take a folder or a file out of the results. Returns the numbers of files, and of photos pruned."""
+    """Take a folder or a file out of the results, and keep it out of later runs.
+
+    Returns the numbers of files, and of photos pruned.
+    """
+    if not source:
+        raise UsageError("the source is an empty string: give a folder, a file or an s3:// prefix")
     top, keys = stored_path(source), Spool[bytes]()
+    removal = Exclusion(os.fsdecode(top), removed=True)
 
     def collect(tables: Transaction) -> list[Root]:
+        excluded, linked = ExclusionMatcher([removal]), set[bytes]()
         for key in tables.files_under(top):
             keys.append(key)
+            linked.update(_linked_copies(tables, key, excluded, top))
+        for key in linked:
+            keys.append(key)
         return _roots_within(tables, top)
+
+    def remember(tables: Transaction) -> None:
+        write_exclusions(tables, [*read_exclusions(tables), removal])
+        records = read_folder_records(tables)
+        write_folder_records(
+            tables, {path: records[path] for path in records if not is_within(path, removal.path)}
+        )
 
     with Writer.open(index) as writer:
         roots = writer.store.database.read(collect)
         if not roots:
             _require_held(writer.store, source)
+        writer.store.database.write(remember)
         writer.edit(keys, Edit.remove)
         writer.edit((root.path for root in roots), Edit.remove_root)
         pruned = prune_features(writer) if prune else 0
@@ -86,6 +110,35 @@ def remove(index: str | os.PathLike[str], source: str, prune: bool = False) -> t
             erase_remnants(writer)
         segments.publish(writer.store)
     return len(keys), pruned
+
+
+def _move_what_is_remembered(tables: Transaction, old: str, new: str) -> None:
+    """Move a folder's exclusions and records, and give it the patterns that held in it from above."""
+
+    def moved(path: str) -> str:
+        return new + path[len(old) :] if is_within(path, old) else path
+
+    exclusions = []
+    for each in read_exclusions(tables):
+        if each.removed and each.path == new:
+            continue  # the folder that was removed from there has given way to this one
+        exclusions.append(replace(each, path=moved(each.path)))
+        is_above = each.path != old and is_within(old, each.path)
+        if is_above and each.pattern and (inherited := rebase(each.pattern, old[len(each.path) :])):
+            exclusions.append(Exclusion(new, inherited))
+    write_exclusions(tables, exclusions)
+    write_folder_records(tables, {moved(path): each for path, each in read_folder_records(tables).items()})
+
+
+def _linked_copies(
+    tables: Transaction, key: bytes, excluded: ExclusionMatcher, top: bytes
+) -> Iterator[bytes]:
+    """Yield the keys of the files outside `top` that hold the same photo and are links into `excluded`."""
+    number = FILE.unpack_from(tables.require("files", key))[2]
+    for link, _ in tables.items("paths", ID.pack(number)) if number != FAILED else ():
+        copy = link[ID.size :]
+        if copy != key and not within(path := tables.path(copy), top) and excluded.of_file(os.fsdecode(path)):
+            yield copy
 
 
 def _roots_within(tables: Transaction, top: bytes) -> list[Root]:

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import standins
+from scans import found, names
 from servers import s3_client
 
 from deixis.errors import UsageError
@@ -22,23 +23,18 @@ def put(path, data=JPEG):
         file.write(data)
 
 
-def names(scan):
-    return sorted(os.fsdecode(relative) for relative, _, _ in scan)
-
-
 def test_a_prefix_is_scanned_by_the_rules_of_a_folder(s3):
-    photos = ["2019/a b+c%20?.JPG", "2019/夏/猫.heic", "lone.nef", "misnamed.dat", "pair.jpg"]
-    for name in [*photos, "pair.cr2", ".hidden.jpg", "@eaDir/thumb.jpg", "private/me.jpg"]:
+    photos = ["2019/a b+c%20?.JPG", "2019/夏/猫.heic", "lone.nef", "misnamed.dat", "pair.cr2", "pair.jpg"]
+    for name in [*photos, ".hidden.jpg", "@eaDir/thumb.jpg", "private/me.jpg"]:
         put(f"{s3}/trip/{name}")
     put(f"{s3}/trip/notes.txt", b"words")
     put(f"{s3}/trip-2/neighbour.jpg")
-    scan = Scan(f"{s3}/trip/", exclude=["private"])
-    assert (scan.root, names(scan)) == (f"{s3}/trip", photos)
-    assert (scan.unsupported, scan.paired, scan.unreadable) == ({".txt": 1}, 1, {})
-    for relative, size, stamp in Scan(f"{s3}/trip"):
-        path = locations.join(scan.root, relative)
+    scan = Scan(f"{s3}/trip/")
+    assert (scan.root, names(scan, exclude=["private"])) == (f"{s3}/trip", photos)
+    assert (scan.unsupported, scan.unreadable) == ({".txt": 1}, {})
+    for path, (size, stamp) in found(Scan(f"{s3}/trip")).items():
         assert (locations.read_photo(path), locations.stat(path)) == (JPEG, (size, stamp))
-    assert names(Scan(s3, exclude=["trip"])) == ["trip-2/neighbour.jpg"]
+    assert names(Scan(s3), exclude=["trip"]) == ["trip-2/neighbour.jpg"]
     single = Scan(f"{s3}/trip/pair.jpg")
     assert (single.root, names(single)) == (f"{s3}/trip", ["pair.jpg"])
 
@@ -98,7 +94,7 @@ def test_an_object_appears_whole_or_not_at_all(s3):
 def test_what_is_missing_is_named_and_is_no_deletion(s3):
     for source in (f"{s3}/nowhere", "s3://no-such-bucket/photos", "s3://no-such-bucket"):
         scan = Scan(source)
-        assert (list(scan), scan.covers(b"a.jpg")) == ([], False)
+        assert (names(scan), scan.covers(f"{source}/a.jpg")) == ([], False)
         assert "no such bucket" in scan.error
     with pytest.raises(SourceError, match=r"gone\.jpg: no such") as caught:
         locations.read_photo(f"{s3}/gone.jpg")
@@ -157,4 +153,4 @@ def test_a_server_that_is_down_is_no_deletion(endpoint, monkeypatch):
         endpoint(closed.getsockname()[1])
         scan = Scan("s3://bucket/photos")
     assert "cannot be reached" in scan.error
-    assert not scan.covers(b"a.jpg")
+    assert not scan.covers("s3://bucket/photos/a.jpg")

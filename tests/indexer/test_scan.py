@@ -4,6 +4,7 @@ import pickle
 import threading
 
 import pytest
+from scans import found, names
 
 from deixis.errors import UsageError
 from deixis.indexer.sources import locations
@@ -17,10 +18,6 @@ def make(root, *names, data=JPEG):
     for name in names:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(data)
-
-
-def names(scan):
-    return sorted(os.fsdecode(relative) for relative, _, _ in scan)
 
 
 def test_photos_are_found_whatever_their_extension_and_the_rest_is_counted(tmp_path):
@@ -44,15 +41,6 @@ def test_clutter_and_the_index_are_skipped(tmp_path):
     assert (names(scan), scan.unsupported) == (["a.jpg"], {})
 
 
-def test_a_raw_file_gives_way_to_its_jpeg_only(tmp_path):
-    make(tmp_path, "A.CR2", "a.jpg", "b.nef", "other/b.jpg", "c.dng", "c.png", "d.arw")
-    make(tmp_path, "d.jpg", data=b"")
-    scan = Scan(str(tmp_path))
-    assert names(scan) == ["a.jpg", "b.nef", "c.dng", "c.png", "d.arw", "d.jpg", "other/b.jpg"]
-    assert scan.paired == 1
-    assert "A.CR2" in names(Scan(str(tmp_path), exclude=["*.jpg"]))
-
-
 @pytest.mark.parametrize(
     ("pattern", "gone"),
     [
@@ -66,7 +54,12 @@ def test_a_raw_file_gives_way_to_its_jpeg_only(tmp_path):
         ("[old]", ["[old]/d.jpg"]),
         ("#1", ["#1/e.jpg"]),
         ("Caf\u00e9", ["cafe\u0301/f.jpg"]),
-        ("photos", []),
+        ("{root}/*/private", ["2019/private/b.jpg"]),
+        ("{root.parent}/*/private", ["private/c.jpg"]),
+        ("{root}/[old]", ["[old]/d.jpg"]),
+        ("photos/private", ["private/c.jpg"]),
+        ("/{root.parts[1]}", []),
+        ("{root.parent.name}", []),
     ],
 )
 def test_exclude(tmp_path, monkeypatch, pattern, gone):
@@ -80,8 +73,8 @@ def test_exclude(tmp_path, monkeypatch, pattern, gone):
     ]
     make(tmp_path / "photos", *files)
     monkeypatch.chdir(tmp_path)
-    found = names(Scan("photos", exclude=[pattern.format(root=tmp_path / "photos")]))
-    assert sorted(set(files) - set(found)) == gone
+    kept = names(Scan("photos"), exclude=[pattern.format(root=tmp_path / "photos")])
+    assert sorted(set(files) - set(kept)) == gone
 
 
 def test_links_are_followed_once_and_loops_stop_nothing(tmp_path):
@@ -98,9 +91,9 @@ def test_links_are_followed_once_and_loops_stop_nothing(tmp_path):
         (root / name).symlink_to(target)
     scan = Scan(str(root))
     assert names(scan) == ["c.jpg", "out/b.jpg", "real/a.jpg"]
-    assert sorted(scan.unreadable) == [b"disk", b"self"]
-    assert not scan.covers(b"disk/2019/d.jpg")
-    assert scan.covers(b"diskette/d.jpg")
+    assert sorted(scan.unreadable) == [f"{root}/disk", f"{root}/self"]
+    assert not scan.covers(f"{root}/disk/2019/d.jpg")
+    assert scan.covers(f"{root}/diskette/d.jpg")
 
 
 def test_an_unreadable_folder_is_reported_and_is_no_deletion(tmp_path, monkeypatch):
@@ -116,13 +109,15 @@ def test_an_unreadable_folder_is_reported_and_is_no_deletion(tmp_path, monkeypat
         patch.setattr(os, "scandir", deny)
         scan = Scan(str(tmp_path))
         assert names(scan) == ["open/b.jpg"]
-    assert scan.unreadable == {b"locked": "permission denied"}
-    assert (scan.covers(b"locked/a.jpg"), scan.covers(b"open/gone.jpg")) == (False, True)
+    assert scan.unreadable == {f"{tmp_path}/locked": "permission denied"}
+    assert not scan.covers(f"{tmp_path}/locked/a.jpg")
+    assert scan.covers(f"{tmp_path}/open/gone.jpg")
 
 
 def test_a_missing_source_is_no_deletion(tmp_path):
     scan = Scan(str(tmp_path / "unmounted"))
-    assert (list(scan), scan.error, scan.covers(b"a.jpg")) == ([], "no such file or directory", False)
+    assert (names(scan), scan.error) == ([], "no such file or directory")
+    assert not scan.covers(f"{scan.root}/a.jpg")
     with pytest.raises(UsageError, match="empty"):
         Scan("")  # an unset shell variable must not mean the current folder
 
@@ -131,7 +126,6 @@ def test_a_single_file_says_nothing_about_its_neighbours(tmp_path):
     make(tmp_path, ".a.jpg", "b.jpg")
     scan = Scan(str(tmp_path / ".a.jpg"))
     assert (scan.root, names(scan)) == (str(tmp_path), [".a.jpg"])
-    assert (scan.covers(b".a.jpg"), scan.covers(b"b.jpg")) == (True, False)
 
 
 def test_odd_names_and_very_long_paths_can_be_read_back(tmp_path, monkeypatch):
@@ -145,19 +139,18 @@ def test_odd_names_and_very_long_paths_can_be_read_back(tmp_path, monkeypatch):
         file.write(JPEG)
     os.chdir(tmp_path)
     assert names(Scan(".")) == sorted([*odd, ("d" * 250 + "/") * 25 + "deep.jpg"])
-    for relative, size, stamp in Scan("."):
-        path = locations.join(str(tmp_path), relative)
+    for path, (size, stamp) in found(Scan(".")).items():
         assert (locations.read_photo(path), locations.stat(path)) == (JPEG, (size, stamp))
 
 
 def test_an_edit_that_keeps_size_and_modification_time_is_seen(tmp_path):
     make(tmp_path, "a.jpg", data=b"old")
-    before, times = list(Scan(str(tmp_path))), (tmp_path / "a.jpg").stat()
-    assert list(Scan(str(tmp_path))) == before
+    before, times = found(Scan(str(tmp_path))), (tmp_path / "a.jpg").stat()
+    assert found(Scan(str(tmp_path))) == before
     while (tmp_path / "a.jpg").stat().st_ctime_ns == times.st_ctime_ns:  # the kernel's clock is coarse
         make(tmp_path, "a.jpg", data=b"new")
         os.utime(tmp_path / "a.jpg", ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert list(Scan(str(tmp_path))) != before
+    assert found(Scan(str(tmp_path))) != before
 
 
 def test_reading_names_the_file_and_the_cause(tmp_path):

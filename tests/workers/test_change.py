@@ -137,19 +137,19 @@ def test_a_linked_folder_that_dangles_keeps_its_photos(archive, tmp_path):
 def test_pruning_drops_what_a_dry_run_said_it_would(archive):
     archive.a.unlink()
     archive.index()
-    shutil.rmtree(archive.root)
+    shutil.rmtree(archive.c.parent)
     store = Store.open(archive.folder)
     generation = store.generation()
     plan = forecast(archive.root, archive.folder, prune=True)
-    assert (plan.removed, plan.pruned, store.generation()) == (3, 4, generation)
-    assert counts(archive.without_model(prune=True)) == {"removed": 3, "pruned": 4}
-    assert (store.count(), len(store.numbers())) == (0, 0)
+    assert (plan.removed, plan.pruned, store.generation()) == (2, 3, generation)
+    assert counts(archive.without_model(prune=True)) == {"skipped": 1, "removed": 2, "pruned": 3}
+    assert (store.count(), len(store.numbers())) == (1, 1)
 
 
 def test_a_dry_run_makes_no_index(tmp_path):
     standins.put_photos(tmp_path / "photos", 3)
     plan = forecast(tmp_path / "photos", tmp_path / "index", workers=1)
-    assert (plan.to_read, plan.seconds, plan.disk_bytes, plan.rate_measured) == (3, 3, 36_000, False)
+    assert (plan.to_read, plan.seconds, plan.disk_bytes, plan.rate_measured) == (3, 3, 46_500, False)
     assert not (tmp_path / "index").exists()
 
 

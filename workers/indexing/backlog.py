@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from deixis.indexer.sources.plan import Pending
+from deixis.indexer.sources.listing import Pending
 
 _BATCH_BYTES = 256 << 20  # a worker holds the files of a few batches at once
 

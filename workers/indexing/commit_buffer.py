@@ -3,17 +3,16 @@
 import time
 from collections.abc import Iterable
 
-from deixis.indexer.sources.plan import Pending
+from deixis.indexer.sources.listing import Pending
 from deixis.indexer.sources.root import Root
 from deixis.indexer.store.edit import Edit, Entry
 from deixis.indexer.store.reader import Failure
 from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.writer import BATCH, Writer
 from deixis.workers.indexing.photo_worker import Features
-from deixis.workers.indexing.summary import Tally
+from deixis.workers.indexing.summary import FAILURES_KEPT, Tally
 
 _COMMIT_SECONDS = 0.5  # the most finished work that a crash can cost
-_FAILURES_KEPT = 1000  # in memory; the store has them all
 
 
 class Ledger:
@@ -83,5 +82,5 @@ class Ledger:
 
     def _count_failure(self, file: Pending, reason: str) -> None:
         self.tally.failed += 1
-        if len(self.tally.failures) < _FAILURES_KEPT:
+        if len(self.tally.failures) < FAILURES_KEPT:
             self.tally.failures.append(Failure(file.path, reason))

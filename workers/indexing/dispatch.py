@@ -12,7 +12,7 @@ from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from deixis.indexer.sources import locations
-from deixis.indexer.sources.plan import Pending
+from deixis.indexer.sources.listing import Pending
 from deixis.workers.indexing.backlog import Backlog
 from deixis.workers.indexing.commit_buffer import Ledger
 from deixis.workers.indexing.photo_worker import Features, Loaded, Problem

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from deixis.errors import UsageError
 from deixis.indexer.ann import segments
 from deixis.indexer.sources.locations import Location
-from deixis.indexer.sources.plan import make_plan, require_reachable
+from deixis.indexer.sources.plan import Plan, make_plan, require_reachable
 from deixis.indexer.sources.root import unsupported_under
 from deixis.indexer.sources.scan import Scan
+from deixis.indexer.sources.stored_files import StoredFiles
 from deixis.indexer.store.edit import Edit
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer, exists, require_unused
@@ -44,6 +45,7 @@ def index(
     workers: int | None = None,
     address: str | None = None,
     exclude: Sequence[str] = (),
+    include: Sequence[str] = (),
     prune: bool = False,
     retry_failed: bool = False,
     detector: str | None = None,
@@ -57,26 +59,27 @@ def index(
     """Bring an index up to date with folders, files and `s3://` prefixes, creating it if need be.
 
     Whatever stops the run, what was committed is searchable, and the next run goes on from there.
+    The index remembers the patterns in `exclude`, and `include` lifts an exclusion or a removal.
     `timeout` is the seconds that a photo may take to decode, and `wait` those that a cluster may offer no
     worker. `notify` hears of nodes that join, leave or fail. `model` stands in for the backbones.
     """
     began, folder, report = time.monotonic(), Path(index_folder).absolute(), progress or _ignore
     if workers is not None and workers < 1:
         raise UsageError("the number of workers must be 1 or more")
-    scans, store = _open(sources, folder, exclude)
+    scans, store = _open(sources, folder)
     backbones = _backbones(store, detector, scene)
     heads = Heads.for_index(folder, backbones)
     with confined(None if address else workers), Writer.open(folder, backbones, heads.version) as writer:
-        plan = make_plan(scans, writer.store, retry_failed, lambda seen: report("Scanning", seen, None))
-        refresh_categories(writer, heads, partial(report, "Applying new heads"))
-        tally = Tally()
-        if plan.pending or plan.without_cells:
+
+        def read(part: Plan) -> Tally:
+            if not (part.pending or part.without_cells):
+                return Tally()
             # Only now: the decoders take about as long to import as a rescan does to run.
             from deixis.workers.indexing.compute import compute
             from deixis.workers.indexing.photo_worker import Recipe
 
-            tally = compute(
-                plan,
+            return compute(
+                part,
                 writer,
                 Recipe(backbones, heads, model),
                 workers=workers,
@@ -86,9 +89,18 @@ def index(
                 progress=report,
                 notify=notify or _ignore,
             )
+
+        plan = _make_plan(scans, writer.store, exclude, include, retry_failed, report)
+        # First, so that what is excluded stays out of the results however the run ends.
+        writer.store.database.write(plan.remember)
+        writer.edit(plan.excluded, Edit.remove)
+        writer.edit(plan.dropped_roots, Edit.remove_root)
+        refresh_categories(writer, heads, partial(report, "Applying new heads"))
+        tally = read(plan)
+        raw_files = plan.settle_twins(decoded=StoredFiles(writer.store).is_searchable)
+        tally.extend(read(Plan(pending=raw_files)))
         # Last, so that a photo which was moved is never missing from the results.
         writer.edit(plan.gone, Edit.remove)
-        writer.edit(plan.kept if prune else (), Edit.remove)
         pruned = prune_features(writer) if prune else 0
         writer.edit(plan.roots.values(), Edit.set_root)
         if prune:
@@ -100,11 +112,11 @@ def index(
             reused=tally.reused,
             cells_added=tally.cells_added,
             skipped=plan.unchanged,
-            removed=len(plan.gone) + (len(plan.kept) if prune else 0),
+            removed=len(plan.gone) + len(plan.excluded),
             failed=tally.failed,
             failed_before=plan.known_failures,
             vanished=tally.vanished,
-            kept=0 if prune else len(plan.kept),
+            kept=plan.kept,
             pruned=pruned,
             photos=writer.store.count(),
             seconds=round(seconds, 3),
@@ -112,6 +124,9 @@ def index(
             devices=sorted(tally.devices),
             failures=tally.failures,
             unsupported=unsupported_under(plan.roots.values()),
+            paired=plan.paired.total(),
+            excluded=plan.exclusions_in_force(),
+            ignored=plan.ignored,
             unavailable=plan.unavailable,
             dismissed_nodes=tally.dismissed_nodes,
         )
@@ -123,42 +138,63 @@ def forecast(
     *,
     workers: int | None = None,
     exclude: Sequence[str] = (),
+    include: Sequence[str] = (),
     prune: bool = False,
     retry_failed: bool = False,
     progress: Stages | None = None,
 ) -> Forecast:
     """What `index` would do. Nothing is written, and no model is loaded."""
-    scans, store = _open(sources, Path(index_folder).absolute(), exclude)
-    plan = make_plan(scans, store, retry_failed, lambda seen: (progress or _ignore)("Scanning", seen, None))
+    scans, store = _open(sources, Path(index_folder).absolute())
+    plan = _make_plan(scans, store, exclude, include, retry_failed, progress or _ignore)
+    plan.settle_twins(decoded=lambda _: True)
     rate = store and store.meta("rate")
     work = len(plan.pending) + len(plan.without_cells) * _TIME_OF_CELLS
     return Forecast(
         to_read=len(plan.pending),
         cells_to_add=len(plan.without_cells),
         skipped=plan.unchanged,
-        removed=len(plan.gone) + (len(plan.kept) if prune else 0),
+        removed=len(plan.gone) + len(plan.excluded),
         failed_before=plan.known_failures,
-        kept=0 if prune else len(plan.kept),
-        pruned=count_prunable(store, chain(plan.gone, plan.kept)) if store and prune else 0,
+        kept=plan.kept,
+        pruned=count_prunable(store, chain(plan.gone, plan.excluded)) if store and prune else 0,
         seconds=round(work / (rate or _PHOTOS_A_CORE_SECOND * core_count(workers)), 1),
         rate_measured=bool(rate),
         disk_bytes=len(plan.pending) * _BYTES_A_PHOTO + len(plan.without_cells) * _BYTES_OF_CELLS,
         unsupported=unsupported_under(plan.roots.values()),
+        paired=plan.paired.total(),
+        excluded=plan.exclusions_in_force(),
+        ignored=plan.ignored,
         unavailable=plan.unavailable,
     )
 
 
-def _open(
-    sources: Location | Sequence[Location], folder: Path, exclude: Sequence[str]
-) -> tuple[list[Scan], Store | None]:
+def _open(sources: Location | Sequence[Location], folder: Path) -> tuple[list[Scan], Store | None]:
     """The sources and the index as it stands, with the mistakes in either refused before any work."""
-    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
-    scans = [Scan(os.fspath(path), exclude, skip=[folder]) for path in paths]
+    scans = [Scan(path, skip=[folder]) for path in _texts(sources)]
     store = Store.open(folder) if exists(folder) else None
     require_reachable(scans, store)
     if store is None:
         require_unused(folder)
     return scans, store
+
+
+def _make_plan(
+    scans: Sequence[Scan],
+    store: Store | None,
+    exclude: Sequence[str],
+    include: Sequence[str],
+    retry_failed: bool,
+    report: Stages,
+) -> Plan:
+    def progress(seen: int) -> None:
+        report("Scanning", seen, None)
+
+    return make_plan(scans, store, retry_failed, progress, _texts(exclude), _texts(include))
+
+
+def _texts(given: Location | Sequence[Location]) -> list[str]:
+    """Return a list of strings for one path or pattern, or for several."""
+    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def _backbones(store: Store | None, detector: str | None, scene: str | None) -> Backbones:

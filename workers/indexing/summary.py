@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from deixis.indexer.sources.plan import Unavailable
+from deixis.indexer.sources.exclusions import Exclusion
+from deixis.indexer.sources.plan import IgnoredSource, Unavailable
 from deixis.indexer.store.reader import Failure
 
 Stages = Callable[[str, int, int | None], object]  # the stage's name, how much is done, and of how much
+
+FAILURES_KEPT = 1000  # in memory; the store has them all
 
 
 @dataclass
@@ -26,6 +29,17 @@ class Tally:
     @property
     def done(self) -> int:
         return self.added + self.reused + self.unchanged + self.failed + self.vanished
+
+    def extend(self, later: "Tally") -> None:
+        self.added += later.added
+        self.reused += later.reused
+        self.unchanged += later.unchanged
+        self.cells_added += later.cells_added
+        self.failed += later.failed
+        self.vanished += later.vanished
+        self.failures += later.failures[: FAILURES_KEPT - len(self.failures)]
+        self.devices |= later.devices
+        self.dismissed_nodes |= later.dismissed_nodes
 
 
 @dataclass(frozen=True)
@@ -48,13 +62,16 @@ class Summary:
     devices: list[str]  # that the models ran on
     failures: list[Failure]  # the first thousand of this run
     unsupported: dict[str, int]  # files left out, by extension
+    paired: int  # RAW files that are left to a JPEG or HEIC file of the same shot
+    excluded: list[Exclusion]  # those in force in these sources
+    ignored: list[IgnoredSource]
     unavailable: list[Unavailable]
     dismissed_nodes: dict[str, str]  # name: why
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """No file is opened for it, so renamed and copied ones count as new: time and disk are upper bounds."""
+    """No file is hashed for it, so renamed and copied ones count as new: time and disk are upper bounds."""
 
     to_read: int
     cells_to_add: int  # unchanged photos that would be read too, for their cells alone
@@ -67,4 +84,7 @@ class Forecast:
     rate_measured: bool  # whether the time comes from an earlier run on this index, or from a rule of thumb
     disk_bytes: int
     unsupported: dict[str, int]
+    paired: int
+    excluded: list[Exclusion]
+    ignored: list[IgnoredSource]
     unavailable: list[Unavailable]

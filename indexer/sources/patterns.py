@@ -1,0 +1,138 @@
+"""Turning the patterns of `--exclude` and `--include` into changes to the exclusions that an index holds."""
+
+import os
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from deixis.errors import UsageError
+from deixis.indexer.sources import locations
+from deixis.indexer.sources.exclusions import ANY_NAME, Exclusion, ExclusionMatcher, matching_pattern
+from deixis.indexer.sources.paths import ancestry, common_folder, fold, is_within, spellings
+from deixis.indexer.sources.scan import Scan
+
+_PATH_STARTS = ("/", "./", "../", "~/", "s3://")
+
+
+def revise(
+    remembered: Sequence[Exclusion],
+    scans: Sequence[Scan],
+    known_sources: Sequence[str],
+    exclude: Sequence[str],
+    include: Sequence[str],
+) -> list[Exclusion]:
+    """Return the exclusions that hold from this run on: the remembered ones not lifted, then the new."""
+    lifted = _removals_named_alone(remembered, scans, known_sources)
+    for text in include:
+        lifted += _lifted_by(text, remembered, scans)
+    patterns = [pattern for pattern in exclude if pattern.strip()]
+    matching_pattern(patterns, ANY_NAME)  # refuses a malformed pattern before it is stored
+    given = [exclusion for pattern in patterns for exclusion in _meanings(pattern, scans)]
+    given += _excluded_arguments(patterns, scans)
+    superseded = {*lifted, *given}
+    return list(dict.fromkeys([*(old for old in remembered if old not in superseded), *given]))
+
+
+def rebase(pattern: str, folder: str) -> str | None:
+    """Return the pattern that means, inside a subfolder, what this one means above it.
+
+    `folder` is relative to where the pattern holds. The result is "" if the pattern matches the subfolder
+    itself, and None if it matches nothing in it.
+    """
+    sign, body = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+    if "/" not in body.rstrip("/"):
+        return pattern
+    parts = body.strip("/").split("/")
+    for name in filter(None, folder.split("/")):
+        if not parts or parts[0] == "**":
+            break
+        part = fold(parts.pop(0))
+        if part != fold(name) and not fnmatchcase(fold(name), part):
+            return None
+    return f"{sign}/{'/'.join(parts)}{'/' * body.endswith('/')}" if parts else ""
+
+
+def _meanings(pattern: str, scans: Sequence[Scan]) -> list[Exclusion]:
+    """Return what a pattern excludes as in .gitignore, and as the path that a shell would complete."""
+    folders = list(dict.fromkeys(scan.folder for scan in scans))
+    as_written = [Exclusion(folder, pattern) for folder in folders]
+    if "/" not in pattern.rstrip("/") or pattern.startswith("!"):
+        return as_written
+    path, anchored = locations.absolute(pattern), f"/{pattern.strip('/')}"
+    in_a_source = [each for each in as_written if os.path.lexists(each.path + anchored)]
+    as_path = [each for folder in folders for each in _path_meaning(path, folder, bool(in_a_source))]
+    if pattern.startswith(_PATH_STARTS):
+        # A path outside the sources is kept whole, for the links that may lead to it.
+        outside = [Exclusion(folder, pattern if pattern[0] == "/" else path) for folder in folders]
+        return in_a_source + as_path if as_path else outside
+    if as_path and not in_a_source and os.path.lexists(path):
+        return as_path
+    return as_written + as_path
+
+
+def _path_meaning(path: str, folder: str, is_anchored: bool) -> Iterator[Exclusion]:
+    """Yield what a path, which may hold wildcards, excludes in a source, however links spell the two."""
+    parent, slash, name = path.rpartition("/")
+    for spelling in dict.fromkeys(above + slash + name for above in spellings(parent)):
+        for base in spellings(folder):
+            inside = rebase(spelling.replace("//", "/"), base)
+            # "/tmp" is an anchored pattern, even where the source lies in /tmp.
+            holds_source = inside == "" and not is_anchored and (spelling == base or spelling.count("/") > 1)
+            if inside or holds_source:
+                yield Exclusion(folder, inside or None)
+                return
+
+
+def _excluded_arguments(patterns: Sequence[str], scans: Sequence[Scan]) -> Iterator[Exclusion]:
+    """Yield the sources, and folders above them, that the patterns match, as in `p/* --exclude private`.
+
+    Of the folders above, those count that the sources do not all share or that a relative source names.
+    """
+    if not patterns or matching_pattern(patterns, f"{ANY_NAME}/") is not None:
+        return  # "*" speaks of what is in a source
+    shared = common_folder([scan.path for scan in scans])
+    for scan in scans:
+        first = min(common_folder([shared, scan.start]), scan.folder.rpartition("/")[0], key=len)
+        for folder in reversed([up for up in ancestry(scan.folder) if len(up) > len(first)]):
+            forms = [f"{ANY_NAME}{folder[len(first) :]}/"]
+            if len(folder) > len(shared):
+                forms.append(f"{folder[len(shared) + 1 :]}/")
+            if any(matching_pattern(patterns, form) is not None for form in forms):
+                yield Exclusion(folder)
+                break
+
+
+def _removals_named_alone(
+    remembered: Sequence[Exclusion], scans: Sequence[Scan], known_sources: Sequence[str]
+) -> list[Exclusion]:
+    """Return the removals of whole sources, if the run names those sources and nothing else.
+
+    Among other sources, one may have come from a shell's wildcard or from a scheduled command.
+    """
+    matcher = ExclusionMatcher(
+        old
+        for old in remembered
+        if old.removed and not any(is_within(old.path, source) for source in known_sources)
+    )
+    found = [scan.exclusion(matcher) for scan in scans]
+    return list(filter(None, found)) if all(found) else []
+
+
+def _lifted_by(text: str, remembered: Sequence[Exclusion], scans: Sequence[Scan]) -> list[Exclusion]:
+    """Return the exclusions that `text` names: by their path, or by their pattern in one of the sources."""
+    path, folders = locations.absolute(text), {name for scan in scans for name in spellings(scan.folder)}
+
+    def is_named(old: Exclusion) -> bool:
+        pattern = fold(old.pattern or "").strip("/")
+        if path == old.path if old.pattern is None else fold(path) == f"{fold(old.path)}/{pattern}":
+            return True
+        if folders.isdisjoint(up for name in spellings(old.path) for up in ancestry(name)):
+            return False
+        wanted = fold(text).strip("/")
+        return wanted == pattern if old.pattern else fold(old.path).endswith(f"/{wanted}")
+
+    if lifted := list(filter(is_named, remembered)):
+        return lifted
+    raise UsageError(
+        f"cannot include {text!r}: these sources have no such exclusion. Give a path or a pattern as "
+        "`deixis status` shows it, and for a pattern give the source that it holds in."
+    )
