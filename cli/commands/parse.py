@@ -38,7 +38,7 @@ def reading(query: Query) -> dict[str, object]:
     phrases = [{k: v for k, v in asdict(p).items() if k not in ("box", "example")} for p in query.phrases]
     whole = ("scene", "empty", "shape", "close_up", "corrections", "ignored")
     relations = [asdict(relation) for relation in query.relations]
-    return {"phrases": phrases, "relations": relations} | {name: getattr(query, name) for name in whole}
+    return {"phrases": phrases, "relations": relations, **{name: getattr(query, name) for name in whole}}
 
 
 def reading_notes(query: Query) -> list[str]:

@@ -136,7 +136,7 @@ def _ruled(words: Sequence[str], at: int, found: re.Match[str] | None) -> Piece 
         side = found["furthest"]
         name = f"{side}most" if side else EXTREMES[found["superlative"]]
         return None if modifies or after in ("of", "to", "from") or not before else Piece(kind, at, end, name)
-    alone = not after and bool(before) and is_nominal(before)
+    alone = not after and bool(before) and is_nominal(before) and not read_quantity(words[at - 1 :])
     if (
         (kind in ("side", "hand", "setting", "bound") and modifies)
         or (word in ("her", "that") and modifies and (not before or before in PREPOSITIONS or kind == "it"))

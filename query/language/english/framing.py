@@ -115,7 +115,8 @@ def split_framing(words: Sequence[Word]) -> Framing:
     """Separates the wishes about the whole picture from the words that say what is in it."""
     taken: set[int] = set()
     scene_only: set[int] = set()
-    empty, shape, close_up = None, None, False
+    shape: Shape | None = None
+    empty, close_up = None, False
 
     for found, run in find_runs(_EMPTY_SPACE, words):
         taken.update(run)
@@ -132,7 +133,7 @@ def split_framing(words: Sequence[Word]) -> Framing:
         for found, run in find_runs(pattern, words):
             taken.update(run)
             if not found.groupdict().get("denied"):
-                shape = next(_SHAPES[said] for said in found.groups() if said)
+                shape = _SHAPES[next(filter(None, found.groups()))]
     for pattern in (_PANORAMA, _CLOSE_UP, _IMPRESSION):
         for found, run in find_runs(pattern, words):
             if not found.groupdict().get("denied"):

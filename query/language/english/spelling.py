@@ -38,7 +38,9 @@ def likely_word(typed: str) -> str | None:
     """Returns the familiar word of which `typed` is a misspelling, or None if it does not seem to be one."""
     if typed in familiar_words() or not re.fullmatch("[a-z]{3,24}", typed):
         return None
-    if singular(typed) in familiar_words() and typed == singular(typed) + "s":
+    is_plural = singular(typed) in familiar_words() and typed == singular(typed) + "s"
+    is_derived = len(typed) > 7 and typed.removesuffix("er") in familiar_words()  # "exhauster"
+    if is_plural or is_derived:
         return None
     costs = {word: cost for word in _near_words(typed) if (cost := _slip_cost(typed, word)) is not None}
     if not costs or is_in_dictionary(typed):
