@@ -54,12 +54,13 @@ def remove(
     source: Annotated[str, typer.Argument(help="A folder, a file or an s3:// prefix.")],
     index: Index,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Also drop the features of all photos that have left the index.")
+        bool, typer.Option("--prune", help="Also erase the names and features of all photos that have left.")
     ] = False,
 ) -> None:
     """Take a source, or part of one, out of the results and of later runs. The photos are not touched."""
     from deixis.indexer.upkeep import roots
 
-    files, pruned = roots.remove(index, source, prune)
+    with Progress("Erasing" if prune else "Publishing") as progress:
+        files, pruned = roots.remove(index, source, prune, progress)
     features = f"Dropped the features of {counted(pruned, 'photo')}." if prune else "The features are kept."
     print(f"Removed {counted(files, 'file')} from the results. {features}")

@@ -20,8 +20,8 @@ from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.store.database import Database
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import CRC, FAILED, FILE, FORMAT, ID, PHOTO, PLACE
-from deixis.indexer.store.spelling import spellings
 from deixis.indexer.store.transaction import Transaction
+from deixis.indexer.store.unicode_paths import equivalent_paths
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.record import RECORD, REGION_PART, Records
 
@@ -153,7 +153,7 @@ class Store:
             places = np.frombuffer(b"".join(rows for _, rows in tables.items("places")), PLACE)
             keep = np.ones(len(places), bool)
             if filters.folder is not None:
-                tops = spellings(tables, stored_path(filters.folder))
+                tops = equivalent_paths(tables, stored_path(filters.folder))
                 ids = b"".join(found for top in tops for found, _ in tables.folders_under(top))
                 inside = np.zeros(tables.meta("next_folder"), bool)
                 inside[np.frombuffer(ids, ">u4")] = True
@@ -198,17 +198,26 @@ class Store:
         path = os.fspath(path)
         on_disk = _stat(path)
         if on_disk is None and not self.database.read(read):
-            path = self.spellings(path)[0]
+            path = self.as_stored(path)
             on_disk = _stat(path)
         if not (value := self.database.read(read)):
             return None
         size, stamp, number = FILE.unpack_from(value)
         return number if number != FAILED and on_disk in (None, (size, stamp)) else None
 
-    def spellings(self, path: str) -> list[str]:
-        """Return a typed path as the index has it, which may be with its accents encoded in other ways."""
-        found = self.database.read(lambda tables: spellings(tables, stored_path(path)))
+    def equivalent_paths(self, path: str) -> list[str]:
+        """Return every form of a typed path that the index has, or else the path itself."""
+        found = self.database.read(lambda tables: equivalent_paths(tables, stored_path(path)))
         return [os.fsdecode(one) or "/" for one in found]
+
+    def as_stored(self, path: str) -> str:
+        """Return a typed path in the form that the index has, unless on disk it is something else."""
+        stored = self.equivalent_paths(path)
+        if stored_path(path) in map(stored_path, stored):
+            return path
+        with suppress(OSError):
+            return stored[0] if Path(stored[0]).samefile(locations.absolute(path)) else path
+        return path if os.path.lexists(locations.absolute(path)) else stored[0]
 
     def holds(self, path: str) -> bool:
         """Whether the index knows this file, or any file under this folder."""

@@ -24,7 +24,7 @@ def erase_remnants(writer: Writer, progress: Callable[[int, int], object] | None
     if shutil.disk_usage(store.folder).free < needed:
         raise DeixisError(
             f"the photos are pruned, but erasing their traces from {store.folder} takes "
-            f"{needed / 1e6:,.0f} MB of free space for a while. Make room, and run `deixis index --prune`."
+            f"{needed / 1e6:,.0f} MB of free space for a while. Make room, and run the command again."
         )
     with drafting(store.folder) as draft:
         store.database.copy_to(draft, progress)

@@ -17,7 +17,7 @@ from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.outputs import OutputKind, check_output
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
-from deixis.indexer.store.spelling import within_any_spelling
+from deixis.indexer.store.unicode_paths import within_any_form
 from deixis.models.packing import unpack_levels
 from deixis.models.record import CELL_DIMS, REGION_DIMS, SCENE_DIMS, Records
 from deixis.models.regions import Regions
@@ -117,7 +117,7 @@ def _with_copies(photo: Photo, others: Sequence[Store], folder: bytes | None) ->
     for store in others:
         if (number := store.number_of_id(photo.id)) is not None:
             paths.update(store.photos([number])[0].paths)
-    inside = {path for path in paths if folder is not None and within_any_spelling(os.fsencode(path), folder)}
+    inside = {path for path in paths if folder is not None and within_any_form(os.fsencode(path), folder)}
     shown = replace(photo, paths=tuple(sorted(inside or paths))).path
     return replace(photo, paths=(shown, *sorted(paths - {shown})))
 

@@ -29,6 +29,7 @@ _SAMPLE = 100  # files looked for in a new place
 
 def relocate(index: str | os.PathLike[str], old: str, new: str) -> int:
     """Record, in one transaction, that a folder is now somewhere else. Returns the number of its files."""
+    old = Store.open(index).as_stored(old)
     source, target = stored_path(old), stored_path(new)
 
     def moved(path: bytes) -> bytes:
@@ -72,13 +73,26 @@ def relocate(index: str | os.PathLike[str], old: str, new: str) -> int:
         return writer.store.database.write(move)
 
 
-def remove(index: str | os.PathLike[str], source: str, prune: bool = False) -> tuple[int, int]:
+def remove(
+    index: str | os.PathLike[str], source: str, prune: bool = False, progress: segments.Progress | None = None
+) -> tuple[int, int]:
     """Take a folder or a file out of the results, and keep it out of later runs.
 
     Returns the numbers of files, and of photos pruned.
     """
     if not source:
         raise UsageError("the source is an empty string: give a folder, a file or an s3:// prefix")
+    with Writer.open(index) as writer:
+        files = sum(_remove(writer, path, prune) for path in writer.store.equivalent_paths(source))
+        pruned = prune_features(writer) if prune else 0
+        if prune:
+            erase_remnants(writer, progress)
+        segments.publish(writer.store, progress)
+    return files, pruned
+
+
+def _remove(writer: Writer, source: str, prune: bool) -> int:
+    """Remove a path and return the number of its files. For pruning, it may have been removed before."""
     top, keys = stored_path(source), Spool[bytes]()
     removal = Exclusion(os.fsdecode(top), removed=True)
 
@@ -98,18 +112,13 @@ def remove(index: str | os.PathLike[str], source: str, prune: bool = False) -> t
             tables, {path: records[path] for path in records if not is_within(path, removal.path)}
         )
 
-    with Writer.open(index) as writer:
-        roots = writer.store.database.read(collect)
-        if not roots:
-            _require_held(writer.store, source)
-        writer.store.database.write(remember)
-        writer.edit(keys, Edit.remove)
-        writer.edit((root.path for root in roots), Edit.remove_root)
-        pruned = prune_features(writer) if prune else 0
-        if prune:
-            erase_remnants(writer)
-        segments.publish(writer.store)
-    return len(keys), pruned
+    roots = writer.store.database.read(collect)
+    if not roots and not (prune and removal in writer.store.database.read(read_exclusions)):
+        _require_held(writer.store, source)
+    writer.store.database.write(remember)
+    writer.edit(keys, Edit.remove)
+    writer.edit((root.path for root in roots), Edit.remove_root)
+    return len(keys)
 
 
 def _move_what_is_remembered(tables: Transaction, old: str, new: str) -> None:

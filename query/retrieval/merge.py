@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
-from deixis.indexer.store.spelling import within_any_spelling
+from deixis.indexer.store.unicode_paths import within_any_form
 from deixis.models.odds import sigmoid
 from deixis.models.record import RECORD, Floats
 from deixis.models.regions import Regions
@@ -105,5 +105,5 @@ class Shortlist:
         if self._folder is None:
             return photo.path
         folder = stored_path(self._folder)
-        inside = tuple(path for path in photo.paths if within_any_spelling(stored_path(path), folder))
+        inside = tuple(path for path in photo.paths if within_any_form(stored_path(path), folder))
         return replace(photo, paths=inside or photo.paths).path

@@ -120,14 +120,14 @@ def test_another_process_follows_one_replacement_after_another(folder, read_only
 
 
 @pytest.mark.parametrize("rename", range(4))
-def test_a_kill_leaves_a_whole_index_and_the_next_prune_finishes(folder, traces, rename):
+def test_a_kill_leaves_a_whole_index_and_the_same_command_finishes(folder, traces, rename):
     """The renames are two of the FAISS manifest, that of the store, and that of its lock file."""
     running = Store.open(folder)
     done = subprocess.run([sys.executable, "-c", KILLED, folder, str(rename)])
     assert done.returncode == -signal.SIGKILL
     with Writer.open(folder) as writer:
         add_photos(writer, "/p/later", 1)
-        erase.erase_remnants(writer)
+    remove(folder, "/p/secret", prune=True)
     assert running.count() == check(folder).photos == KEPT + 1
     assert left(folder, traces) == [] and not list(folder.glob("*.new*"))
 

@@ -170,8 +170,8 @@ def forecast(
 
 def _open(sources: Location | Sequence[Location], folder: Path) -> tuple[list[Scan], Store | None]:
     """The sources and the index as it stands, with the mistakes in either refused before any work."""
-    scans = [Scan(path, skip=[folder]) for path in _texts(sources)]
     store = Store.open(folder) if exists(folder) else None
+    scans = [Scan(store.as_stored(path) if store else path, skip=[folder]) for path in _texts(sources)]
     require_reachable(scans, store)
     if store is None:
         require_unused(folder)

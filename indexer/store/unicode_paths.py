@@ -13,12 +13,12 @@ from deixis.indexer.store.layout import KEY_PREFIX, file_name, folder_key, withi
 from deixis.indexer.store.transaction import Transaction
 
 
-def within_any_spelling(path: bytes, folder: bytes) -> bool:
+def within_any_form(path: bytes, folder: bytes) -> bool:
     """Return whether a path is the folder or lies under it, however either is encoded."""
     return within(_decomposed(path), _decomposed(folder))
 
 
-def spellings(tables: Transaction, path: bytes) -> list[bytes]:
+def equivalent_paths(tables: Transaction, path: bytes) -> list[bytes]:
     """Return the stored files and folders whose path reads as this one, or else the path itself."""
     if path.isascii():
         return [path]
@@ -31,7 +31,7 @@ def spellings(tables: Transaction, path: bytes) -> list[bytes]:
 
 def _children_named(tables: Transaction, folder: bytes, name: bytes) -> list[bytes]:
     wanted = _decomposed(name)
-    # Every spelling begins with the plain letters before the first accented one.
+    # Every form begins with the plain letters before the first accented one.
     start = re.split(rb"[\x80-\xff]", wanted)[0][:-1]
     names = {*_subfolders(tables, folder, start), *_files(tables, folder, start)}
     return [folder + b"/" + known for known in sorted(names) if _decomposed(known) == wanted]

@@ -4,10 +4,11 @@ import unicodedata
 
 import numpy as np
 import pytest
-from standins import records_for
+from standins import contents, index, put_photos, records_for
 
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.writer import Writer
+from deixis.indexer.upkeep.roots import relocate, remove
 from deixis.models.backbone.checkpoints import Backbones
 
 LONG = "long/" * 100
@@ -61,3 +62,19 @@ def test_a_folder_filter(store, typed, folder, numbers):
 def test_a_photo_by_its_path(store, typed):
     assert store.number_of_path(typed(PATHS[1])) == 1
     assert store.number_of_path(typed("/jürgen/München/Süd/thé.jpg")) is None
+
+
+@pytest.mark.parametrize("typed", [composed, decomposed])
+def test_remove_takes_every_form(store, typed):
+    assert remove(store.folder, typed("/jürgen/München")) == (2, 0)
+
+
+@pytest.mark.parametrize(("stored", "typed"), [(composed, decomposed), (decomposed, composed)])
+def test_a_source_is_updated_and_relocated(tmp_path, stored, typed):
+    photos, folder = tmp_path / stored("München"), tmp_path / "index"
+    put_photos(photos, 2)
+    index(photos, folder)
+    assert index(tmp_path / typed("München"), folder).skipped == 2
+    moved = photos.rename(tmp_path / "Munich")
+    assert relocate(folder, str(tmp_path / typed("München")), str(moved)) == 2
+    assert sorted(contents(folder)) == sorted(map(str, moved.iterdir()))
