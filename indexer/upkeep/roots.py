@@ -11,6 +11,7 @@ from deixis.indexer.ann import segments
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.exclusions import Exclusion, ExclusionMatcher, read_exclusions, write_exclusions
 from deixis.indexer.sources.folder_records import read_folder_records, write_folder_records
+from deixis.indexer.sources.listing import SourceError
 from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.paths import is_within
 from deixis.indexer.sources.patterns import rebase
@@ -162,6 +163,6 @@ def _require_held(store: Store, path: str) -> None:
 
 
 def _is_there(path: bytes, size: int) -> bool:
-    with suppress(locations.SourceError):
+    with suppress(SourceError):
         return locations.stat(os.fsdecode(path))[0] == size
     return False

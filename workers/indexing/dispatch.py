@@ -12,7 +12,7 @@ from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from deixis.indexer.sources import locations
-from deixis.indexer.sources.listing import Pending
+from deixis.indexer.sources.listing import Pending, SourceError
 from deixis.workers.indexing.backlog import Backlog
 from deixis.workers.indexing.commit_buffer import Ledger
 from deixis.workers.indexing.photo_worker import Features, Loaded, Problem
@@ -155,7 +155,7 @@ class Dispatch:
     def _settle_unreadable(self, file: Pending) -> bool:
         try:
             locations.read_photo(file.path)
-        except locations.SourceError as error:
+        except SourceError as error:
             if error.missing:
                 self._ledger.tally.vanished += 1
             else:

@@ -23,6 +23,7 @@ from PIL import Image
 from deixis.errors import DeixisError
 from deixis.indexer.decoding.decode import DecodeError, Picture, decode
 from deixis.indexer.sources import locations
+from deixis.indexer.sources.listing import SourceError
 from deixis.indexer.store.layout import digest
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
@@ -112,7 +113,7 @@ class PhotoWorker:
         def read_one(path: str) -> tuple[bytes, bytes | Problem]:
             try:
                 data = locations.read_photo(path)
-            except locations.SourceError as error:
+            except SourceError as error:
                 return b"", Problem(error.reason)
             return data, digest(data)
 
