@@ -11,7 +11,7 @@ from deixis.cli.output.pictures import jpeg, read_indexed
 from deixis.cli.output.terminal import printable
 from deixis.errors import DeixisError
 from deixis.indexer.decoding.decode import decode
-from deixis.indexer.sources.locations import absolute, is_local, join, read_photo, reported, writing
+from deixis.indexer.sources.locations import absolute, is_local, read_photo, reported, writing
 from deixis.indexer.sources.outputs import DRAWN_ENDING, OutputKind, check_output
 from deixis.query.hit import Hit, Match
 
@@ -73,7 +73,7 @@ def _target(folder: str, name: str, photos: Iterable[str | None]) -> str:
     check_folder(folder)
     while len(os.fsencode(name)) > _NAME_BYTES:
         name = name[:-1]
-    target = join(folder, os.fsencode(name + DRAWN_ENDING))
+    target = f"{folder.rstrip('/')}/{name}{DRAWN_ENDING}"
     if not is_local(folder) or Path(folder).exists():
         check_output(target, _DRAWN_COPY, {"photo": photos})
     return target
