@@ -14,11 +14,11 @@ import numpy as np
 import torch
 from PIL import Image
 
+from deixis.hardware import core_count
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import exists
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.exports.cache import prepare
-from deixis.workers.runtime.hardware import core_count
 
 from .report import Figure, main
 from .stock import StockLoop

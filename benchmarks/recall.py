@@ -19,6 +19,7 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 
+from deixis.hardware import core_count
 from deixis.models.odds import sigmoid
 from deixis.models.regions import Regions
 from deixis.query.engine import Engine
@@ -56,7 +57,7 @@ def _judged(most: int) -> dict[str, list[Query]]:
 
 def _recalls(folder: Path, kinds: dict[str, list[Query]], name: str, work: Path) -> Iterator[Figure]:
     engine, queries = Engine(folder), list(chain.from_iterable(kinds.values()))
-    cores = os.cpu_count() or 1
+    cores = core_count()
     with (
         patch.dict(os.environ, OMP_NUM_THREADS="1"),
         ProcessPoolExecutor(cores, get_context("spawn")) as pool,

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
 from deixis.errors import DeixisError, UsageError
+from deixis.hardware import core_count
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
@@ -152,7 +153,7 @@ class Engine:
         filters: Filters | None = None,
     ) -> Generator[list[Hit], None, None]:
         """Each query's hits, in order. Only a few queries are read ahead."""
-        threads = self._threads or os.cpu_count() or 1
+        threads = self._threads or core_count()
         ahead: deque[Future[list[Hit]]] = deque()
         with ThreadPoolExecutor(threads) as pool:
             for query in queries:

@@ -14,8 +14,8 @@ from deixis.cli.output.pictures import read_indexed, thumbnail
 from deixis.cli.server import catalogue
 from deixis.cli.server.answers import answer
 from deixis.cli.server.schema import Listing, Photo
+from deixis.hardware import core_count
 from deixis.query.engine import Engine
-from deixis.workers.runtime.hardware import core_count
 
 CACHE_BYTES = 128 * 2**20
 

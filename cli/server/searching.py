@@ -13,11 +13,11 @@ from deixis.cli.server.answers import answer
 from deixis.cli.server.examples import Examples
 from deixis.cli.server.repeats import refuse_repeated_fields
 from deixis.cli.server.schema import Options, Reading, Results, Search, TextSearch
+from deixis.hardware import core_count
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.language.sketch import sketch
 from deixis.query.parse import parse
-from deixis.workers.runtime.hardware import core_count
 
 
 def routes(engine: Engine, examples: Examples) -> APIRouter:

@@ -1,4 +1,4 @@
-"""Training and filling one FAISS index: an inverted file of 4-bit product codes, sized to its photos."""
+"""Trains and fills one FAISS index: an inverted file of 4-bit product codes, sized to its photos."""
 
 import math
 from typing import Any
@@ -6,78 +6,87 @@ from typing import Any
 import faiss
 import numpy as np
 
-from deixis.indexer.ann.entries import Kind, Numbers, identify
+from deixis.indexer.ann.entries import EntryType, Numbers, pack_ids
 from deixis.indexer.store.reader import Store
 from deixis.models.record import Floats
 from deixis.models.regions import Regions
 
-_LISTS = 0.33  # over the square root of the entries
-_TRAINING = 48  # vectors for each list
-_ROUNDS = 8  # of k-means
-_RESIDUALS = 2048  # that the codes are fitted to
-_UNSHRINK = 1.2  # codes understate what stands out from its list, which is what a search is after
+_LISTS_PER_SQRT_ENTRIES = 0.33
+_SAMPLES_PER_LIST = 48
+_KMEANS_ROUNDS = 8
+_CODEBOOK_SAMPLES = 2048
+_RESIDUAL_GAIN = 1.2  # quantising shrinks the large residuals, which are the ones that a search wants
 _CHUNK = 512  # photos
 
 
 class InvertedFile:
-    """With faiss-gpu, the k-means and the choice of each vector's list run on the GPUs."""
+    """An index that is trained on construction. With faiss-gpu, k-means and list assignment use the GPUs."""
 
-    def __init__(self, kind: Kind, store: Store, numbers: Numbers) -> None:
-        self._kind = kind
-        lists = math.ceil(_LISTS * math.sqrt(len(numbers) * kind.per_photo))
+    def __init__(self, entry_type: EntryType, store: Store, numbers: Numbers) -> None:
+        self._entry_type = entry_type
+        lists = math.ceil(_LISTS_PER_SQRT_ENTRIES * math.sqrt(len(numbers) * entry_type.per_photo))
         shuffled = np.random.default_rng(0).permutation(numbers)
-        self._cut = kind.cut(Regions(store.records(shuffled[: 4 * _CHUNK], cells=False)))
-        sample = self._sample(store, shuffled, max(lists * _TRAINING, _RESIDUALS))
+        self._min_priority = entry_type.min_priority(
+            Regions(store.records(shuffled[: 4 * _CHUNK], cells=False))
+        )
+        sample = self._sample(store, shuffled, max(lists * _SAMPLES_PER_LIST, _CODEBOOK_SAMPLES))
         dims = sample.shape[1]
-        means: Any = faiss.Kmeans(
-            dims, lists, niter=_ROUNDS, gpu=faiss.get_num_gpus(), min_points_per_centroid=1
+        kmeans: Any = faiss.Kmeans(
+            dims, lists, niter=_KMEANS_ROUNDS, gpu=faiss.get_num_gpus(), min_points_per_centroid=1
         )
-        means.train(sample)
+        kmeans.train(sample)
         # A vector joins its nearest centroid, which leaves the least to encode. Queries go by inner product.
-        self._nearest = means.index
+        self._nearest = kmeans.index
         self._centroids = faiss.IndexFlatIP(dims)
-        self._centroids.add(means.centroids)
+        self._centroids.add(kmeans.centroids)
         self._index = faiss.IndexIVFPQ(
-            self._centroids, dims, lists, kind.codes, 4, faiss.METRIC_INNER_PRODUCT
+            self._centroids, dims, lists, entry_type.subquantizers, 4, faiss.METRIC_INNER_PRODUCT
         )
-        few = sample[:_RESIDUALS]
-        codebook = _codebook(few - means.centroids[self._lists(few)], kind.codes)
+        few = sample[:_CODEBOOK_SAMPLES]
+        codebook = _codebook(few - kmeans.centroids[self._nearest_lists(few)], entry_type.subquantizers)
         faiss.copy_array_to_vector(codebook.ravel(), self._index.pq.centroids)
         self._index.is_trained = True
 
     def _sample(self, store: Store, shuffled: Numbers, size: int) -> Floats:
-        """About `size` vectors in random order, a few from each of many photos."""
-        random, each, parts = np.random.default_rng(0), min(self._kind.per_photo, 8), []
+        """Return about `size` vectors in random order, a few from each of many photos."""
+        random, each, parts = np.random.default_rng(0), min(self._entry_type.per_photo, 8), []
         photos = shuffled[: math.ceil(size / each)]
         for chunk in np.split(photos, range(_CHUNK, len(photos), _CHUNK)):
-            vectors = self._kind.entries(Regions(store.records(chunk, cells=False)), self._cut)[2]
+            vectors = self._entry_type.entries(
+                Regions(store.records(chunk, cells=False)), self._min_priority
+            )[2]
             parts.append(vectors[random.permutation(len(vectors))[: each * len(chunk)]])
         return random.permutation(np.concatenate(parts))
 
-    def _lists(self, vectors: Floats) -> Numbers:
+    def _nearest_lists(self, vectors: Floats) -> Numbers:
         return self._nearest.assign(vectors, 1).ravel()
 
     def add(self, regions: Regions, numbers: Numbers) -> None:
-        photos, places, vectors = self._kind.entries(regions, self._cut)
-        ids, lists = identify(numbers[photos], regions.records["boxes"][photos, places]), self._lists(vectors)
+        photos, region_numbers, vectors = self._entry_type.entries(regions, self._min_priority)
+        ids, lists = (
+            pack_ids(numbers[photos], regions.records["boxes"][photos, region_numbers]),
+            self._nearest_lists(vectors),
+        )
         self._index.add_core(len(ids), *map(faiss.swig_ptr, (vectors, ids, lists)))
 
-    def packed(self) -> faiss.Index:
-        """The same codes, interleaved for FAISS's SIMD scan. It is a CPU index wherever it was built."""
-        packed: Any = faiss.IndexIVFPQFastScan(self._index)
-        centroids = faiss.vector_to_array(packed.pq.centroids)
-        faiss.copy_array_to_vector(centroids * np.float32(_UNSHRINK), packed.pq.centroids)
-        packed.referenced_objects = [self._centroids]
-        return packed
+    def fast_scan(self) -> faiss.Index:
+        """Return the index with its codes interleaved for FAISS's SIMD scan. It is always a CPU index."""
+        fast_scan: Any = faiss.IndexIVFPQFastScan(self._index)
+        centroids = faiss.vector_to_array(fast_scan.pq.centroids)
+        faiss.copy_array_to_vector(centroids * np.float32(_RESIDUAL_GAIN), fast_scan.pq.centroids)
+        fast_scan.referenced_objects = [self._centroids]
+        return fast_scan
 
 
-def _codebook(residuals: Floats, codes: int) -> Floats:
-    """(codes, 16, dimensions of a code). Residuals differ only in spread, so one k-means serves all codes."""
-    residuals = residuals + np.random.default_rng(0).normal(0, 1e-4, residuals.shape).astype(
-        np.float32
-    )  # never all 0
+def _codebook(residuals: Floats, subquantizers: int) -> Floats:
+    """Return the centroids of all subquantizers, as (subquantizers, 16, dimensions of each).
+
+    The residuals' dimensions differ only in spread, so one k-means serves them all.
+    """
+    noise = np.random.default_rng(0).normal(0, 1e-4, residuals.shape).astype(np.float32)
+    residuals = residuals + noise  # so that no dimension has a spread of zero
     spread = residuals.std(0)
-    points = (residuals / spread).reshape(-1, residuals.shape[1] // codes)
-    means: Any = faiss.Kmeans(points.shape[1], 16, niter=25, max_points_per_centroid=1024)
-    means.train(points)
-    return means.centroids * spread.reshape(codes, 1, -1)
+    points = (residuals / spread).reshape(-1, residuals.shape[1] // subquantizers)
+    kmeans: Any = faiss.Kmeans(points.shape[1], 16, niter=25, max_points_per_centroid=1024)
+    kmeans.train(points)
+    return kmeans.centroids * spread.reshape(subquantizers, 1, -1)

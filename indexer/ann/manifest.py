@@ -17,24 +17,24 @@ _FORMAT = 2  # raise it when the files' meaning changes: the next run then build
 
 
 @dataclass(frozen=True)
-class File:
-    name: str  # never used again, so a reader that has mapped it is safe
+class SegmentFile:
+    name: str  # a name is never reused, so a reader that has mapped the file is safe
     size: int
     crc: int
 
 
 @dataclass(frozen=True)
 class Segment:
-    """The photos that had a record, of those numbered from `start` up to `stop`."""
+    """The FAISS files of the photos, numbered from `start` up to `stop`, that had a record at build time."""
 
     start: int
     stop: int
     photos: int
-    last: str  # the last one's hash, which tells this store from a copy that has gone its own way
-    files: dict[str, File] = field(hash=False)  # regions, scenes and table
+    last: str  # the last photo's hash, which tells this store from a copy that has diverged
+    files: dict[str, SegmentFile] = field(hash=False)  # regions, scenes and table
 
     def fault(self, store: Store) -> str | None:
-        """What keeps it from being used, as far as can be told without reading its files."""
+        """Return why the segment is unusable, as far as can be told without reading its files, or None."""
         if self.stop > store.end() or store.photos([self.stop - 1])[0].id not in (self.last, ""):
             return f"the FAISS files from photo {self.start:,} on were made from another copy of the store"
         for file in self.files.values():
@@ -49,13 +49,13 @@ class Segment:
 
 @dataclass(frozen=True)
 class Manifest:
-    segments: tuple[Segment, ...] = ()  # ascending and apart; searches scan the photos that none holds
+    segments: tuple[Segment, ...] = ()  # ascending and disjoint; searches scan the photos that are in none
     pruned: int = 0  # how many records the store had dropped when the segments were last counted
-    fault: str | None = None  # why the file that is there was set aside
+    fault: str | None = None  # why the manifest on disk was ignored
 
     @classmethod
     def read(cls, store: Store) -> "Manifest":
-        """One that is missing, damaged or foreign lists nothing."""
+        """Return the index's manifest, or an empty one if it is missing, damaged or from another index."""
         try:
             saved = json.loads((store.folder / FOLDER / MANIFEST).read_bytes())
             if saved["crc"] != _crc(saved["contents"]):
@@ -73,7 +73,10 @@ class Manifest:
     def inspect(
         cls, store: Store, fault: Callable[[Segment, Store], str | None] = Segment.fault
     ) -> tuple["Manifest", dict[Segment, str]]:
-        """With its segments' faults. Files that a writer replaces meanwhile are none, so it needs no lock."""
+        """Return the manifest, and the fault of each segment that has one.
+
+        This needs no lock: if a writer replaces the manifest meanwhile, it starts again.
+        """
         while True:
             manifest = cls.read(store)
             faults = {segment: found for segment in manifest.segments if (found := fault(segment, store))}
@@ -81,7 +84,7 @@ class Manifest:
                 return manifest, faults
 
     def write(self, store: Store) -> None:
-        """After a crash at any moment, either the old list and its files are there, or the new."""
+        """Replace the manifest. After a crash, either the old one or the new is there, with its files."""
         folder = store.folder / FOLDER
         segments = [asdict(segment) for segment in self.segments]
         contents = {"format": _FORMAT, "store": store.id, "pruned": self.pruned, "segments": segments}
@@ -91,8 +94,8 @@ class Manifest:
             file.write(json.dumps({"contents": contents, "crc": _crc(contents)}, indent=1).encode())
         sync_folder(folder)
 
-    def sweep(self, store: Store) -> None:
-        """Delete the files that it does not list: those it replaced, and what a crash left."""
+    def delete_unlisted(self, store: Store) -> None:
+        """Delete the segment files that are not listed: replaced ones, and those that a crash left."""
         listed = {file.name for segment in self.segments for file in segment.files.values()}
         for path in (store.folder / FOLDER).glob("*"):
             if path.suffix in (".regions", ".scenes", ".table", ".new") and path.name not in listed:
@@ -100,7 +103,7 @@ class Manifest:
 
 
 def _segment(saved: dict[str, Any]) -> Segment:
-    files = {part: File(**file) for part, file in saved.pop("files").items()}
+    files = {part: SegmentFile(**file) for part, file in saved.pop("files").items()}
     return Segment(**saved, files=files)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from deixis.indexer.ann.entries import Numbers, unpack
+from deixis.indexer.ann.entries import Numbers, unpack_boxes
 from deixis.query.graph import Query
 from deixis.query.ranking.assignment import Candidates
 from deixis.query.retrieval.phrase_search import Evidence
@@ -37,4 +37,4 @@ def sighted(query: Query, found: list[Evidence], numbers: Numbers, end: int) -> 
         at, chosen = (rows[kept], number, places[kept]), chosen[kept]
         regions[at] = boxes[at] = entries.boxes[chosen]
         logits[at] = entries.products[chosen]
-    return Candidates(regions, unpack(boxes), logits)
+    return Candidates(regions, unpack_boxes(boxes), logits)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from deixis.indexer.ann.entries import SCENES, Numbers
+from deixis.indexer.ann.entries import SCENE_ENTRIES, Numbers
 from deixis.indexer.ann.segment_searcher import Depth
 from deixis.models.record import Floats
 from deixis.query.graph import Query
@@ -82,7 +82,7 @@ class Funnel:
         else:
             return totals
         if vector.any():
-            scenes = published.search(SCENES, vector[None], depth)
+            scenes = published.search(SCENE_ENTRIES, vector[None], depth)
             totals[scenes.photos] = scenes.products - scenes.unseen
         return totals
 

@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from deixis.indexer.ann.entries import REGIONS, SCENES, unpack
-from deixis.indexer.ann.segment_searcher import Depth, Entries, Published
+from deixis.indexer.ann.entries import REGION_ENTRIES, SCENE_ENTRIES, unpack_boxes
+from deixis.indexer.ann.segment_searcher import Depth, Entries, SegmentSearcher
 from deixis.models.odds import log_sigmoid, sigmoid
 from deixis.models.record import Floats
 from deixis.query.graph import Phrase
@@ -40,7 +40,7 @@ class Evidence:
 class Witness:
     """Gives evidence from one edition's files. Phrases recur, so it remembers the latest. Thread-safe."""
 
-    def __init__(self, published: Published) -> None:
+    def __init__(self, published: SegmentSearcher) -> None:
         self.published = published
         self._memory: OrderedDict[object, Evidence] = OrderedDict()
         self._bytes, self._lock = 0, threading.Lock()
@@ -61,14 +61,16 @@ class Witness:
         return evidence
 
 
-def _gather(published: Published, phrase: Phrase, vectors: Floats, theme: Floats, depth: Depth) -> Evidence:
-    entries, fits = published.search(REGIONS, vectors, depth), np.float32(0)
+def _gather(
+    published: SegmentSearcher, phrase: Phrase, vectors: Floats, theme: Floats, depth: Depth
+) -> Evidence:
+    entries, fits = published.search(REGION_ENTRIES, vectors, depth), np.float32(0)
     if phrase.position or phrase.box:
         entries, fits = _placed(phrase, entries)
     odds, usual = _SLOPE * entries.products + _BIAS, _SLOPE * entries.unseen + _BIAS
     gains = np.zeros(published.end, np.float32)
     if theme.any():  # what no box holds, such as a sunset, shows in the whole photo
-        scenes = published.search(SCENES, _THEME_SLOPE * theme[None], _THEME_DEPTH)
+        scenes = published.search(SCENE_ENTRIES, _THEME_SLOPE * theme[None], _THEME_DEPTH)
         gains[scenes.photos] = _worth(scenes.products - scenes.unseen + _THEME_BIAS) - _worth(usual)
     appeal = _worth(odds) - _worth(usual) + fits
     np.maximum.at(gains, entries.photos, appeal)
@@ -109,4 +111,4 @@ def _coarse_boxes() -> tuple[NDArray[np.uint16], Floats]:
     """Every box on a grid of 16 by 16, and its key: far fewer than a common thing's entries."""
     grid = np.indices((16,) * 4, np.uint8).reshape(4, -1).T
     boxes = np.ascontiguousarray(16 * grid[(grid[:, :2] <= grid[:, 2:]).all(1)] + 8).view(np.uint32).ravel()
-    return _coarse(boxes), unpack(boxes)
+    return _coarse(boxes), unpack_boxes(boxes)

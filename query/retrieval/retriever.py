@@ -1,6 +1,5 @@
 """The best photos of one index: narrowed by FAISS, read and scored roughly, and then scored in full."""
 
-import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ from itertools import chain
 
 import numpy as np
 
+from deixis.hardware import core_count
 from deixis.indexer.ann.entries import Numbers
 from deixis.indexer.ann.manifest import Manifest
 from deixis.indexer.store.filters import Filters
@@ -37,7 +37,7 @@ class Retriever:
 
     def __init__(self, store: Store, threads: int | None = None, ranked: int = _RANKED) -> None:
         self._store, self._ranked = store, ranked
-        self._pool = ThreadPoolExecutor(threads or os.cpu_count())
+        self._pool = ThreadPoolExecutor(threads or core_count())
         self._lock = threading.Lock()
         self._edition: Edition | None = None
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from deixis.indexer.ann.entries import Numbers
 from deixis.indexer.ann.manifest import Manifest, Segment
-from deixis.indexer.ann.segment_searcher import Published
+from deixis.indexer.ann.segment_searcher import SegmentSearcher
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
 from deixis.query.retrieval.phrase_search import Witness
@@ -43,7 +43,7 @@ class Edition:
     @cached_property
     def witness(self) -> Witness:
         """Late, since a small index or a narrow filter is answered sooner than FAISS is imported."""
-        return Witness(Published(self._store, self._segments))
+        return Witness(SegmentSearcher(self._store, self._segments))
 
 
 def _scope(store: Store, segments: list[Segment], filters: Filters | None, _generation: int) -> Scope:

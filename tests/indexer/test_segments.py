@@ -52,7 +52,10 @@ def published(store):
     assert segments.verify(store) == []
     mapped = [MappedSegment(store.folder, segment) for segment in Manifest.read(store).segments]
     assert len(files(store)) == 3 * len(mapped) + 1
-    found = [one.above(entries.SCENES, np.ones(768, np.float32), -1e3, 1)[1]["number"] for one in mapped]
+    found = [
+        one.range_search(entries.SCENE_ENTRIES, np.ones(768, np.float32), -1e3, 1)[1]["number"]
+        for one in mapped
+    ]
     return sorted(number for numbers in found for number in numbers.tolist())
 
 
@@ -129,14 +132,14 @@ def test_the_files_agree_with_the_store(writer):
     )
     regions, vector = Regions(writer.store.records(numbers)), np.random.default_rng(0).normal(0, 0.1, 128)
     vector = np.append(vector[:-1], 1).astype(np.float32)
-    photos, places, _ = entries.REGIONS.entries(regions, entries.REGIONS.cut(regions))
+    photos, places, _ = entries.REGION_ENTRIES.entries(regions, entries.REGION_ENTRIES.min_priority(regions))
     exact = (regions.vectors @ vector - RIVALRY * regions.salience)[photos, places]
-    known = entries.identify(numbers[photos], regions.records["boxes"][photos, places])
-    assert entries.unpack(known.view(entries.ID)["box"]) == pytest.approx(
+    known = entries.pack_ids(numbers[photos], regions.records["boxes"][photos, places])
+    assert entries.unpack_boxes(known.view(entries.ENTRY_ID)["box"]) == pytest.approx(
         regions.boxes[photos, places], abs=0.002
     )
     by_id = dict(zip(known.tolist(), exact, strict=True))
-    logits, ids = mapped.above(entries.REGIONS, vector, -1e3, 1)
+    logits, ids = mapped.range_search(entries.REGION_ENTRIES, vector, -1e3, 1)
     assert len(ids) == len(exact)
     assert np.corrcoef(logits, [by_id[id] for id in ids.view(np.int64).tolist()])[0, 1] > 0.9
     wanted = regions.scenes[:2]

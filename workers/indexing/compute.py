@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 
+from deixis.hardware import core_count, may_have_gpu
 from deixis.indexer.sources.plan import Plan
 from deixis.indexer.store.writer import Writer
 from deixis.models.exports.cache import prepare
@@ -15,7 +16,6 @@ from deixis.workers.indexing.publisher import publishing
 from deixis.workers.indexing.summary import Stages, Tally
 from deixis.workers.runtime.child_pool import ChildPool
 from deixis.workers.runtime.cluster import connect
-from deixis.workers.runtime.hardware import core_count, may_have_gpu
 from deixis.workers.runtime.pool import Pool
 from deixis.workers.runtime.supervisor import Crew
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from deixis.errors import UsageError
+from deixis.hardware import confined, core_count
 from deixis.indexer.ann import segments
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.sources.plan import Plan, make_plan, require_reachable
@@ -24,7 +25,6 @@ from deixis.indexer.upkeep.refresh_categories import refresh_categories
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
 from deixis.workers.indexing.summary import Forecast, Stages, Summary, Tally
-from deixis.workers.runtime.hardware import confined, core_count
 
 if TYPE_CHECKING:
     from deixis.workers.indexing.photo_worker import ModelFactory

@@ -17,7 +17,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-from deixis.workers.runtime.hardware import may_have_gpu
+from deixis.hardware import may_have_gpu
 from deixis.workers.runtime.pool import Node, Slot
 
 _HERE = Node("local", "this machine")
