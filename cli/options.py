@@ -1,9 +1,6 @@
 """Options that several commands share, as types: `def search(index: Index, k: K = 10)`."""
 
-import calendar
 import os
-import re
-from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -26,21 +23,6 @@ def is_absent_default(index: Path) -> bool:
     from deixis.indexer.store.writer import exists
 
     return index == default_index() and not exists(index)
-
-
-def _period(text: str) -> tuple[date, date]:
-    """The first and last day of a year, a month or a day."""
-    if match := re.fullmatch(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?", text.strip()):
-        year, month, day = match.groups()
-        try:
-            first = date(int(year), int(month or 1), int(day or 1))
-            last_month = int(month or 12)
-            return first, date(
-                first.year, last_month, int(day or calendar.monthrange(first.year, last_month)[1])
-            )
-        except ValueError:
-            pass
-    raise typer.BadParameter(f"{text!r} is not a date such as 2024, 2024-06 or 2024-06-30")
 
 
 _WHERE = "$DEIXIS_INDEX, else your data folder"
@@ -74,25 +56,6 @@ MinScore = Annotated[
         max=1,
         help="Drop hits that score less; 0 gives the plain ranking.",
         show_default="plausible hits only",
-    ),
-]
-Folder = Annotated[str | None, typer.Option("--folder", metavar="DIR", help="Only photos under this folder.")]
-Since = Annotated[
-    date | None,
-    typer.Option(
-        "--since",
-        metavar="DATE",
-        parser=lambda text: _period(text)[0],
-        help="Only photos taken in or after this year, month or day (2024, 2024-06, 2024-06-30).",
-    ),
-]
-Until = Annotated[
-    date | None,
-    typer.Option(
-        "--until",
-        metavar="DATE",
-        parser=lambda text: _period(text)[1],
-        help="Only photos taken in or before this year, month or day.",
     ),
 ]
 Workers = Annotated[

@@ -4,32 +4,32 @@ from typing import Annotated
 
 import typer
 
-from deixis.cli.options import Address, Encoding, Folder, Indexes, K, MinScore, Since, Until, Workers
+from deixis.cli.filter_options import with_filter_options
+from deixis.cli.options import Address, Encoding, Indexes, K, MinScore, Workers
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import counted, say
+from deixis.indexer.store.filters import Filters
 
 
+@with_filter_options
 def batch(
     queries: Annotated[
         str,
         typer.Argument(help="A .txt, .csv, .tsv, .jsonl or .parquet list (id, query), on disk or in s3://."),
     ],
+    *,
     out: Annotated[str, typer.Option(metavar="FILE", help="A .jsonl, .csv or .parquet file for the hits.")],
     indexes: Indexes,
     k: K = 10,
     min_score: MinScore = None,
-    folder: Folder = None,
-    since: Since = None,
-    until: Until = None,
+    filters: Filters,
     encoding: Encoding = None,
     address: Address = None,
     workers: Workers = None,
 ) -> None:
     """Answer a list of queries. A bad line is reported, and the others are answered."""
-    from deixis.indexer.store.filters import Filters
     from deixis.workers.batch import batch
 
-    filters = Filters(folder, since, until)
     with Progress("Searching", "queries") as progress:
         outcome = batch(
             queries,

@@ -8,7 +8,8 @@ import typer
 
 from deixis.cli.commands import index
 from deixis.cli.commands.parse import reading_notes
-from deixis.cli.options import Folder, Indexes, K, MinScore, Since, Until
+from deixis.cli.filter_options import with_filter_options
+from deixis.cli.options import Indexes, K, MinScore
 from deixis.cli.output import results
 from deixis.cli.output.terminal import counted, say
 from deixis.cli.query_options import Arrangement, Boxes, Like, Sketch, Text, read_question
@@ -55,6 +56,7 @@ Draw = Annotated[
 ]
 
 
+@with_filter_options
 def search(
     text: Text = None,
     *,
@@ -62,9 +64,7 @@ def search(
     photos: Photos = None,
     k: K = 10,
     min_score: MinScore = None,
-    folder: Folder = None,
-    since: Since = None,
-    until: Until = None,
+    filters: Filters,
     sketch: Sketch = None,
     like: Like = None,
     arrangement: Arrangement = None,
@@ -77,7 +77,6 @@ def search(
 ) -> None:
     """Find photos by what is where."""
     check_k(k)
-    filters = Filters(folder, since, until)
     question = read_question(text, sketch, like, arrangement, boxes or ())
     if null and output is Format.JSONL:
         raise UsageError("-0 prints paths, so it cannot go with --format jsonl")

@@ -1,6 +1,10 @@
 // All that the page shows is in its address, so any view can be shared, and Back works.
 
-const TEXTS = ["q", "like", "arrangement", "folder", "since", "until", "all", "photo"];
+import { byId } from "./dom.js";
+
+// Each named field of the filters' form is a filter, in the address and in the API alike.
+export const FILTERS = [...byId("filters").elements].map((field) => field.name).filter(Boolean);
+const TEXTS = ["q", "like", "arrangement", ...FILTERS, "all", "photo"];
 
 const readBox = (text) => text.split(",").map(Number);
 const writeBox = (box) => box.map((edge) => +edge.toFixed(3)).join(",");
@@ -35,8 +39,11 @@ export function go(view, { replace = false, state = null } = {}) {
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
-/** A new question, under the same filters. */
-export function ask(question, options) {
-  const { folder, since, until } = currentView();
-  go({ folder, since, until, ...question }, options);
+/** Returns the filters that are set in a view, by name. */
+export const filtersOf = (view) =>
+  Object.fromEntries(FILTERS.filter((name) => view[name]).map((name) => [name, view[name]]));
+
+/** Searches for a new query, and keeps the current filters. */
+export function ask(query, options) {
+  go({ ...filtersOf(currentView()), ...query }, options);
 }

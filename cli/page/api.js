@@ -1,5 +1,7 @@
 // The server's JSON API.
 
+import { filtersOf } from "./address.js";
+
 export const MAX_K = 10000;
 
 const uploads = new Map(); // by id: the server never gives an upload back
@@ -45,10 +47,7 @@ export const hasCutOff = (view) => Boolean(questionOf(view)?.query && !view.all)
 
 /** The best `k` hits and the query's reading or, with no question, the newest photos. */
 export async function search(view, k, signal) {
-  const { folder, since, until } = view;
-  const options = Object.fromEntries(
-    Object.entries({ k, folder, since, until }).filter(([, value]) => value),
-  );
+  const options = { k, ...filtersOf(view) };
   const question = questionOf(view);
   if (!question) return { hits: await call(`photos?${new URLSearchParams(options)}`, { signal }) };
   const body = JSON.stringify({ ...question, ...options, min_score: hasCutOff(view) ? undefined : 0 });

@@ -1,15 +1,14 @@
-// The folder and the dates.
+// The form of filters. Its fields are declared in index.html.
 
-import { currentView, go } from "./address.js";
+import { FILTERS, currentView, go } from "./address.js";
 import { byId, fill, make } from "./dom.js";
 
-const NAMES = ["folder", "since", "until"];
 const [form, toggle] = [byId("filters"), byId("open-filters")];
 
-export const isFiltered = (view) => NAMES.some((name) => view[name]);
+export const isFiltered = (view) => FILTERS.some((name) => view[name]);
 
 export function showFilters(view) {
-  for (const name of NAMES) {
+  for (const name of FILTERS) {
     // Setting a date field, even to the same day, would interrupt the typing of its year.
     if (form.elements[name].value !== (view[name] ?? "")) form.elements[name].value = view[name] ?? "";
   }
@@ -26,7 +25,7 @@ export function suggestFolders(folders) {
 }
 
 export function clearFilters() {
-  go({ ...currentView(), ...Object.fromEntries(NAMES.map((name) => [name, undefined])) });
+  go({ ...currentView(), ...Object.fromEntries(FILTERS.map((name) => [name, undefined])) });
 }
 
 toggle.onclick = () => {

@@ -1,13 +1,11 @@
 """The API's requests and answers. The OpenAPI schema is made from these."""
 
-import os
 from dataclasses import dataclass
-from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, model_validator
 
-from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.filters import FILTERS, Filter, Filters
 from deixis.query.graph import Box, Count, Extreme, Position, Relation, Shape
 from deixis.query.hit import Hit
 from deixis.query.language.limits import MAX_K, MAX_PHRASES
@@ -36,21 +34,22 @@ class Arrangement(_Request):
     )
 
 
-class Listing(_Request):
-    k: int = Field(10, ge=1, le=MAX_K, description="The most photos to return.")
-    folder: str | None = Field(None, description="Only photos under this folder.")
-    since: date | None = Field(None, description="Only photos taken on or after this day.")
-    until: date | None = Field(None, description="Only photos taken on or before this day.")
+def _filter_field(declared: Filter) -> Any:
+    """Return the field of a filter, which is read as on the command line. Empty text leaves it unset."""
+    parse = AfterValidator(lambda text: declared.parse(text) if text else None)
+    return Annotated[str | None, parse], Field(None, description=declared.help)
 
-    @field_validator("folder")
-    @classmethod
-    def _is_a_path(cls, folder: str | None) -> str | None:
-        if folder and b"\0" in os.fsencode(folder):
-            raise ValueError("a path cannot hold NUL")
-        return folder or None
+
+_FilterFields = create_model(
+    "FilterFields", __base__=_Request, **{name: _filter_field(each) for name, each in FILTERS.items()}
+)
+
+
+class Listing(_FilterFields):
+    k: int = Field(10, ge=1, le=MAX_K, description="The most photos to return.")
 
     def filters(self) -> Filters:
-        return Filters(self.folder, self.since, self.until)
+        return Filters(**{name: getattr(self, name) for name in FILTERS})
 
 
 class Options(Listing):

@@ -151,18 +151,8 @@ class Store:
 
         def read(tables: Transaction) -> NDArray[np.bool_]:
             places = np.frombuffer(b"".join(rows for _, rows in tables.items("places")), PLACE)
-            keep = np.ones(len(places), bool)
-            if filters.folder is not None:
-                tops = equivalent_paths(tables, stored_path(filters.folder))
-                ids = b"".join(found for top in tops for found, _ in tables.folders_under(top))
-                inside = np.zeros(tables.meta("next_folder"), bool)
-                inside[np.frombuffer(ids, ">u4")] = True
-                keep &= inside[places["folder"]]
-            if filters.since or filters.until:
-                keep &= places["day"] >= (filters.since or date.min).toordinal()
-                keep &= places["day"] <= (filters.until or date.max).toordinal()
             mask = np.zeros(tables.meta("next_number"), bool)
-            mask[places["number"][keep]] = True
+            mask[places["number"][filters.select(places, tables)]] = True
             return mask
 
         return self.database.read(read)

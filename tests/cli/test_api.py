@@ -76,7 +76,7 @@ def test_the_schema_and_the_manual_have_the_same_routes(api, site):
 
 
 def test_filters_come_before_the_cut(api, gallery):
-    for filters in ({"since": "2023-08-09"}, {"folder": str(gallery.turned.parent)}):
+    for filters in ({"since": "2023-08-09"}, {"since": "2022"}, {"folder": str(gallery.turned.parent)}):
         assert [hit["path"] for hit in found(api, query="a cat", **filters)] == [str(gallery.turned)]
     assert [photo["path"] for photo in api.get("photos?until=2021-12-31").json()] == [str(gallery.upright)]
 
@@ -147,6 +147,7 @@ def test_only_indexed_content_is_served_and_only_by_id(api, gallery, tmp_path):
         ('{"query": "dog", "min_score": NaN}', 400, "min_score: "),
         ('{"query": "dog", "limit": 5}', 400, "limit: "),
         ('{"query": "dog", "since": "2024-01-01", "until": "2023-01-01"}', 400, "after"),
+        ('{"query": "dog", "until": "2023-02-30"}', 400, "until: '2023-02-30' is not a date"),
         ('{"query": "dog", "folder": "\\ud800"}', 400, "folder: "),
         ('{"query": "dog", "folder": "~\\u0000"}', 400, "folder: "),
         ('{"sketch": []}', 400, "empty"),
