@@ -4,13 +4,11 @@ Captions are full sentences and queries often are not, so the captions are also 
 type in a search box: no articles, a lone phrase, or two phrases around a relation.
 """
 
-import gzip
-import json
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +31,7 @@ from deixis.query.language.tagger import (
     traits,
 )
 from deixis.query.language.words import split_words
+from deixis.training.data.label_files import read_json_lines
 
 ARTICLES = ("a", "an", "the")
 LEAST_USES = 2  # of a word, for it to be known
@@ -65,12 +64,13 @@ def train_tagger(
     seed: int = 0,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
-    """Reads JSON lines of `{"sentences": [{"text", "phrases": [{"text", "start"}]}]}`, gzipped or not.
+    """Fit the tagger to JSON lines of `{"sentences": [{"text", "phrases": [{"text", "start"}]}]}`.
 
-    `out` is replaced only once training has ended.
+    The files may be gzipped. `out` is replaced only once training has ended.
     """
     check_output(out, arrays_kind("a parser's weights", "habits"), {"sentences": sentence_files})
-    captions = [sentence for path in sentence_files for sentence in _read(path) if sentence.words()]
+    rows = (row for path in sentence_files for row in read_json_lines(path, _sentences))
+    captions = [sentence for row in rows for sentence in row if sentence.words()]
     if not any(is_phrase for caption in captions for _, is_phrase in caption.runs):
         raise DeixisError("the training files hold no sentence with a phrase")
     habits = _habits(captions)
@@ -84,19 +84,8 @@ def train_tagger(
         )
 
 
-def _read(path: Path) -> Iterator[Tagged]:
-    number = 0
-    try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, 1):  # noqa: B007 (the handlers below name the line)
-                for sentence in json.loads(line)["sentences"] if line.strip() else ():
-                    yield _tagged(sentence["text"], [(p["start"], p["text"]) for p in sentence["phrases"]])
-    except KeyError as error:
-        raise DeixisError(f"{path}, line {number}: the field {error} is missing") from error
-    except (ValueError, TypeError) as error:
-        raise DeixisError(f"{path}, line {number}: {error}") from error
-    except (OSError, EOFError) as error:
-        raise DeixisError(f"cannot read {path}: {error}") from error
+def _sentences(row: dict[str, Any]) -> list[Tagged]:
+    return [_tagged(s["text"], [(p["start"], p["text"]) for p in s["phrases"]]) for s in row["sentences"]]
 
 
 def _tagged(text: str, phrases: list[tuple[int, str]]) -> Tagged:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from deixis.errors import DeixisError
+from deixis.models.backbone.owl_family import MODEL_TYPES
 
-# Stands for everything between a checkpoint and a stored record: resizing, the nouns that choose
+# The version of all the steps between a checkpoint and a stored record: resizing, the nouns that choose
 # regions, the projection and the packing. Any change to those takes a new number.
 RECIPE = 1
 
@@ -17,7 +18,7 @@ _FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Two checkpoints are equal if their weights are, so a model may be renamed or copied to a folder."""
+    """A pretrained model. Two are equal if their weights are, so a model may be renamed or copied."""
 
     name: str = field(compare=False)  # on Hugging Face, or an absolute folder
     revision: str | None = field(compare=False)  # None for a folder
@@ -25,7 +26,7 @@ class Checkpoint:
 
     @classmethod
     def find(cls, name: str, families: tuple[str, ...]) -> "Checkpoint":
-        """Look a model up, and check that its `model_type` is one of `families`."""
+        """Return the model of this name or folder, whose `model_type` must be one of `families`."""
         local = Path(name).expanduser()
         folder = local.resolve() if local.is_dir() else _download(name, None, ["config.json"])
         try:
@@ -39,7 +40,7 @@ class Checkpoint:
         return cls(name, folder.name, _digest(_download(name, folder.name, _FILES)))
 
     def folder(self) -> Path:
-        """The model's files, downloaded if need be."""
+        """Return the folder of the model's files, which are downloaded if need be."""
         if self.revision:
             return _download(self.name, self.revision, _FILES)
         if _digest(Path(self.name)) != self.digest:
@@ -69,9 +70,9 @@ class Backbones:
 
     @classmethod
     def choose(cls, detector: str | None = None, scene: str | None = None) -> "Backbones":
-        """Each model by its name or its folder; None is the default."""
+        """Return the backbones with these names or folders. None chooses the default model."""
         return cls(
-            _chosen(detector, DETECTOR, ("owlvit", "owlv2")),
+            _chosen(detector, DETECTOR, MODEL_TYPES),
             _chosen(scene, SCENE, ("siglip",)),
         )
 
@@ -109,8 +110,6 @@ def _digest(folder: Path) -> str:
 
 
 def _download(name: str, revision: str | None, files: list[str]) -> Path:
-    from deixis.models.backbone.download import (
-        download,  # the client is slow to import, and a search seldom needs it
-    )
+    from deixis.models.backbone.download import download  # slow to import, and a search seldom needs it
 
     return download(name, revision, files)

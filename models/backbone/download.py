@@ -1,4 +1,4 @@
-"""Fetching a model's files from Hugging Face: the only traffic that Deixis starts by itself."""
+"""Fetches a model's files from Hugging Face. This is the only traffic that Deixis starts by itself."""
 
 import logging
 import time
@@ -15,7 +15,7 @@ _LOG_SECONDS = 10
 
 
 def download(name: str, revision: str | None, files: list[str]) -> Path:
-    """The folder that holds the files. With a `revision` that is cached, no server is asked."""
+    """Return the folder that holds the files. No server is asked if the `revision` is cached."""
     logged = time.monotonic()
 
     class LogLines(tqdm):  # the client's own bars appear even when there is nothing to fetch

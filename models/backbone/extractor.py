@@ -1,4 +1,4 @@
-"""Pixels to records, on a CPU or a GPU."""
+"""Runs the image towers on a CPU or a GPU, and packs their outputs into records."""
 
 import json
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from deixis.models.backbone.checkpoints import Backbones
-from deixis.models.backbone.framing import PADDING, Framing
+from deixis.models.backbone.owl_family import PADDING
+from deixis.models.backbone.resizing import Resizing
 from deixis.models.exports.cache import prepare
 from deixis.models.exports.runtime import Network
 from deixis.models.heads import Heads
@@ -22,7 +23,7 @@ Size: TypeAlias = tuple[int, int]  # width and height of the upright photo, whos
 
 
 class Extractor:
-    """Half precision in PyTorch on a GPU, and the int8 exports of the same modules on a CPU."""
+    """Computes photos' features: in half-precision PyTorch on a GPU, and by int8 exports on a CPU."""
 
     def __init__(
         self, backbones: Backbones, heads: Heads, device: Literal["cpu", "cuda"], threads: int
@@ -38,16 +39,18 @@ class Extractor:
     @property
     def side(self) -> int:
         """The most pixels that the models look at, in width and in height."""
-        return self._towers.framing.side
+        return self._towers.resizing.side
 
     @property
     def batch(self) -> int:
-        """How many photos a call should bring."""
+        """The number of photos that a call of `extract` should be given."""
         return self._towers.batch
 
     def extract(self, pixels: Sequence[Pixels], sizes: Sequence[Size]) -> Records:
         boxes, vectors, salience, scenes, *cells = _finite(self._towers(pixels, sizes))
-        covered = np.array([self._towers.framing.extent(*size) * 2 for size in sizes], np.float32) / self.side
+        covered = (
+            np.array([self._towers.resizing.extent(*size) * 2 for size in sizes], np.float32) / self.side
+        )
         records = pack(sizes, np.divide(boxes, covered[:, None]), vectors, salience, scenes)
         set_cells(records, pack_cells(*cells))
         self._heads.categorise(records)
@@ -63,8 +66,8 @@ class ExportedTowers:
     batch = 1  # more is no faster on a CPU, and would share int8 ranges between photos
 
     def __init__(self, folder: Path, threads: int) -> None:
-        framings = json.loads((folder / "framing.json").read_bytes())
-        self.framing, self._scene_framing = Framing(**framings["regions"]), Framing(**framings["scene"])
+        resizings = json.loads((folder / "framing.json").read_bytes())
+        self.resizing, self._scene_resizing = Resizing(**resizings["regions"]), Resizing(**resizings["scene"])
         self._regions = Network(folder / "regions.onnx", threads)
         self._scene = Network(folder / "scene.onnx", threads)
 
@@ -72,8 +75,8 @@ class ExportedTowers:
         """Return the outputs of `RegionTower`, if `detect` is set, and then those of `SceneTower`."""
         found = []
         for picture, size in zip(map(Image.fromarray, pixels), sizes, strict=True):
-            regions = self._regions(_framed(picture, size, self.framing)) if detect else []
-            found.append(regions + self._scene(_framed(picture, size, self._scene_framing)))
+            regions = self._regions(_resized(picture, size, self.resizing)) if detect else []
+            found.append(regions + self._scene(_resized(picture, size, self._scene_resizing)))
         return [np.concatenate(column) for column in zip(*found, strict=True)]
 
 
@@ -83,9 +86,9 @@ def _finite(outputs: list[Floats]) -> list[Floats]:
     return outputs
 
 
-def _framed(picture: Image.Image, size: Size, framing: Framing) -> NDArray[np.uint8]:
-    width, height = framing.extent(*size)
-    method = Image.Resampling.BICUBIC if framing.cubic else Image.Resampling.BILINEAR
-    square = np.full((1, framing.side, framing.side, 3), PADDING, np.uint8)
+def _resized(picture: Image.Image, size: Size, resizing: Resizing) -> NDArray[np.uint8]:
+    width, height = resizing.extent(*size)
+    method = Image.Resampling.BICUBIC if resizing.cubic else Image.Resampling.BILINEAR
+    square = np.full((1, resizing.side, resizing.side, 3), PADDING, np.uint8)
     square[0, :height, :width] = np.asarray(picture.resize((width, height), method))
     return square

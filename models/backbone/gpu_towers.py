@@ -1,4 +1,4 @@
-"""The image towers in PyTorch. Bytes go to the device, and only the chosen regions come back."""
+"""Runs the image towers in PyTorch. Pixels go to the device, and only the chosen regions come back."""
 
 from collections.abc import Sequence
 
@@ -9,8 +9,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from deixis.models.backbone.checkpoints import Backbones
-from deixis.models.backbone.framing import PADDING, Framing
+from deixis.models.backbone.owl_family import PADDING
 from deixis.models.backbone.projection import Projection
+from deixis.models.backbone.resizing import Resizing
 from deixis.models.backbone.towers import RegionTower, SceneTower
 from deixis.models.backbone.vocabulary import Vocabulary
 from deixis.models.exports.cache import prepare
@@ -27,7 +28,7 @@ class TorchTowers:
         for tower in (self.regions, self.scene):
             tower.backbone.to(precision)
             tower.to(device)
-        self.device, self.framing, self.batch = device, self.regions.framing, _BATCH
+        self.device, self.resizing, self.batch = device, self.regions.resizing, _BATCH
 
     def __call__(
         self, pixels: Sequence[NDArray[np.uint8]], sizes: Sequence[tuple[int, int]], detect: bool = True
@@ -58,16 +59,16 @@ class TorchTowers:
         sizes: Sequence[tuple[int, int]],
     ) -> list[Floats]:
         pictures = [torch.tensor(picture, device=self.device) for picture in pixels]
-        outputs = [output for tower in towers for output in tower(_framed(pictures, sizes, tower.framing))]
+        outputs = [output for tower in towers for output in tower(_resized(pictures, sizes, tower.resizing))]
         return [output.cpu().numpy() for output in outputs]
 
 
-def _framed(pictures: Sequence[Tensor], sizes: Sequence[tuple[int, int]], framing: Framing) -> Tensor:
-    shape = (len(pictures), framing.side, framing.side, 3)
+def _resized(pictures: Sequence[Tensor], sizes: Sequence[tuple[int, int]], resizing: Resizing) -> Tensor:
+    shape = (len(pictures), resizing.side, resizing.side, 3)
     squares = torch.full(shape, PADDING, dtype=torch.uint8, device=pictures[0].device)
-    mode = "bicubic" if framing.cubic else "bilinear"
+    mode = "bicubic" if resizing.cubic else "bilinear"
     for square, picture, size in zip(squares, pictures, sizes, strict=True):
-        width, height = framing.extent(*size)
+        width, height = resizing.extent(*size)
         resized = F.interpolate(
             picture.permute(2, 0, 1)[None].float(), (height, width), mode=mode, antialias=True
         )

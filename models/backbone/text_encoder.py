@@ -13,6 +13,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
 from deixis.models.backbone.checkpoints import Backbones
+from deixis.models.backbone.owl_family import prompt
 from deixis.models.backbone.projection import Projection
 from deixis.models.exports.cache import prepare
 from deixis.models.exports.runtime import Network
@@ -59,8 +60,7 @@ class PhraseEncoder:
         self._network = Network(folder / "phrase.onnx", threads)
 
     def encode(self, names: Sequence[str]) -> Floats:
-        # The article matters: bare nouns find a tenth fewer objects. "A photo of" adds nothing.
-        ids = [self._tokenizer.encode(f"a {name}").ids for name in names]
+        ids = [self._tokenizer.encode(prompt(name)).ids for name in names]
         order = sorted(range(len(ids)), key=lambda row: len(ids[row]))
         vectors = []
         for _, places in groupby(range(len(order)), lambda place: place // _BATCH):

@@ -1,4 +1,4 @@
-"""The backbones' four towers, as PyTorch modules that hold all of their own pre- and post-processing."""
+"""The image towers and the sentence tower, as PyTorch modules with their own pre- and post-processing."""
 
 import json
 from pathlib import Path
@@ -9,38 +9,29 @@ import transformers
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from deixis.models.backbone.framing import Framing
+from deixis.models.backbone import owl
+from deixis.models.backbone.pretrained import load_pretrained
 from deixis.models.backbone.projection import Projection
+from deixis.models.backbone.resizing import Resizing
 from deixis.models.backbone.vocabulary import Vocabulary
-from deixis.models.box_features import corners
 from deixis.models.boxes import iou
 from deixis.models.record import GRID, REGIONS, SCENE_DIMS
 
-_CONSIDERED = 256  # of the detector's regions, the most salient
-_SAME_BOX = 0.7  # IoU
-
-
-def load_detector(folder: Path) -> Any:
-    return _load(transformers.AutoModelForZeroShotObjectDetection, folder)
+_NMS_CANDIDATES = 256  # the most salient of the detector's regions
+_NMS_IOU = 0.7
 
 
 def load_scene_model(folder: Path) -> Any:
-    return _load(transformers.AutoModel, folder)
-
-
-def _load(kind: Any, folder: Path) -> Any:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return kind.from_pretrained(folder, dtype=torch.float32).eval().requires_grad_(False)
+    return load_pretrained(transformers.AutoModel, folder)
 
 
 class _ImageTower(nn.Module):
-    """Takes (B, side, side, 3) bytes."""
+    """A tower whose input is (B, side, side, 3) bytes."""
 
     def __init__(self, folder: Path, side: int, padded: bool = False) -> None:
         super().__init__()
         settings = json.loads((folder / "preprocessor_config.json").read_bytes())
-        self.framing = Framing(side, cubic=settings["resample"] == 3, padded=padded)
+        self.resizing = Resizing(side, cubic=settings["resample"] == 3, padded=padded)
         self.mean = nn.Buffer(255 * torch.tensor(settings["image_mean"]).view(3, 1, 1))
         self.spread = nn.Buffer(255 * torch.tensor(settings["image_std"]).view(3, 1, 1))
 
@@ -49,39 +40,37 @@ class _ImageTower(nn.Module):
 
 
 class RegionTower(_ImageTower):
-    """A photo's most salient regions: boxes in fractions of the input, vectors, and salience."""
+    """Gives a photo's most salient regions: boxes in fractions of the input, vectors, and salience."""
 
     def __init__(self, folder: Path, projection: Projection) -> None:
-        detector = load_detector(folder)
-        family = detector.config.model_type
-        super().__init__(folder, detector.config.vision_config.image_size, padded=family == "owlv2")
-        del getattr(detector, family).text_model
+        detector, side, padded = owl.load_image_model(folder)
+        super().__init__(folder, side, padded)
         self.backbone = detector
         self.project = nn.Buffer(torch.tensor(projection.regions()))
         self.nouns = nn.Buffer(torch.tensor(projection.nouns.T))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        grid = self.backbone.image_embedder(self.normalised(pixels).to(self.backbone.dtype))[0]
-        tokens, head = grid.flatten(1, 2), self.backbone.class_head
-        scale = head.elu(head.logit_scale(tokens).float()) + 1
-        vectors = torch.cat([F.normalize(head.dense0(tokens).float(), dim=-1), head.logit_shift(tokens)], -1)
-        return self.select(corners(self.backbone.box_predictor(tokens, grid).float()), vectors * scale)
+        return self.select(*owl.detect(self.backbone, self.normalised(pixels)))
 
     def select(self, boxes: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Non-maximum suppression as a few matrix steps (Zheng et al. 2020), so it batches and exports."""
+        """Keep the best regions by matrix NMS (Zheng et al. 2020), which batches and exports."""
         vectors = vectors @ self.project
-        salience, order = (vectors @ self.nouns).amax(-1).topk(min(_CONSIDERED, boxes.shape[1]))
-        boxes = _rows(boxes, order).clamp(0, 1)
-        covers = (iou(boxes[:, :, None], boxes[:, None]) > _SAME_BOX).float().triu(1)
+        salience, order = (vectors @ self.nouns).amax(-1).topk(min(_NMS_CANDIDATES, boxes.shape[1]))
+        boxes = _gather_rows(boxes, order).clamp(0, 1)
+        covers = (iou(boxes[:, :, None], boxes[:, None]) > _NMS_IOU).float().triu(1)
         dropped = torch.zeros_like(salience)
         for _ in range(3):
             dropped = ((1 - dropped)[:, None] @ covers)[:, 0].clamp(max=1)
         kept = (salience - 100 * dropped).topk(REGIONS).indices
-        return _rows(boxes, kept), _rows(vectors, order.gather(1, kept)), salience.gather(1, kept)
+        return (
+            _gather_rows(boxes, kept),
+            _gather_rows(vectors, order.gather(1, kept)),
+            salience.gather(1, kept),
+        )
 
 
 class SceneTower(_ImageTower):
-    """A vector of length one for the whole photo, and the spatial fragments of its GRID × GRID cells.
+    """Gives a unit vector for the whole photo, and the spatial fragments of its GRID × GRID cells.
 
     The model's attention head pools its patch tokens into the whole-photo vector. Confining that attention
     to one cell gives a vector for the cell, in the same space as text, with no second pass.
@@ -91,7 +80,7 @@ class SceneTower(_ImageTower):
         model = load_scene_model(folder)
         config = model.config.vision_config
         super().__init__(folder, config.image_size)
-        self.backbone, self.fit = model.vision_model, _SceneWidth(model)
+        self.backbone, self.fit = model.vision_model, _ToStoredWidth(model)
         self.backbone.use_head = False  # `forward` runs it, for the whole photo and the cells together
         patches = _cell_shares(config.image_size // config.patch_size)
         overlaps = torch.kron(patches, patches)
@@ -126,35 +115,17 @@ def _cell_shares(count: int) -> Tensor:
     return (torch.minimum(cells + count, strips + GRID) - torch.maximum(cells, strips)).clamp_min(0) / count
 
 
-class PhraseTower(nn.Module):
-    """The detector's text tower, from (B, T, width) token embeddings and the place of each last token."""
-
-    def __init__(self, detector: Any) -> None:
-        super().__init__()
-        trunk = getattr(detector, detector.config.model_type)
-        text = trunk.text_model
-        self.positions, self.layers = text.embeddings.position_embedding, text.encoder.layers
-        self.norm, self.head = text.final_layer_norm, trunk.text_projection
-
-    def forward(self, tokens: Tensor, last: Tensor) -> Tensor:
-        places = torch.arange(tokens.shape[1])
-        x, causal = tokens + self.positions(places), (places > places[:, None])[None, None] * -1e4
-        for layer in self.layers:
-            x = layer(x, causal)
-        return F.normalize(self.head(self.norm(_rows(x, last[:, None])[:, 0])), dim=-1)
-
-
 class SentenceTower(nn.Module):
-    """The whole-photo model's text tower, from token embeddings padded to its full length.
+    """The whole-photo model's text tower. It takes token embeddings padded to its full length.
 
-    The padding cannot be left out: the model was trained to keep its working in those places.
+    The padding cannot be left out, since the model was trained to compute in those positions too.
     """
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         text = model.text_model
         self.positions, self.layers = text.embeddings.position_embedding, text.encoder.layers
-        self.norm, self.head, self.fit = text.final_layer_norm, text.head, _SceneWidth(model)
+        self.norm, self.head, self.fit = text.final_layer_norm, text.head, _ToStoredWidth(model)
 
     def forward(self, tokens: Tensor) -> Tensor:
         x = tokens + self.positions.weight
@@ -163,8 +134,8 @@ class SentenceTower(nn.Module):
         return self.fit(self.head(self.norm(x[:, -1])))
 
 
-class _SceneWidth(nn.Module):
-    """Brings a model's vectors to the stored width. A wider model keeps what its text head can best reach."""
+class _ToStoredWidth(nn.Module):
+    """Pads a model's vectors to the stored width, or projects them on its text head's leading axes."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -181,5 +152,5 @@ class _SceneWidth(nn.Module):
         return F.normalize(x, dim=-1)
 
 
-def _rows(values: Tensor, indexes: Tensor) -> Tensor:
+def _gather_rows(values: Tensor, indexes: Tensor) -> Tensor:
     return values.gather(1, indexes[..., None].expand(-1, -1, values.shape[-1]))

@@ -14,16 +14,10 @@ from torch import Tensor
 from torch.nn import functional as F
 from transformers import AutoTokenizer
 
+from deixis.models.backbone.owl import PhraseTower
 from deixis.models.backbone.projection import Projection, sample_names
 from deixis.models.backbone.text_encoder import PhraseEncoder, SentenceEncoder, SentenceTokens
-from deixis.models.backbone.towers import (
-    PhraseTower,
-    RegionTower,
-    SceneTower,
-    SentenceTower,
-    load_detector,
-    load_scene_model,
-)
+from deixis.models.backbone.towers import RegionTower, SceneTower, SentenceTower, load_scene_model
 from deixis.models.backbone.vocabulary import SHIPPED_VOCABULARIES, Vocabulary
 from deixis.models.exports.onnx_export import export
 from deixis.models.exports.quantise import quantise
@@ -38,15 +32,14 @@ _SENTENCES = (
 
 
 def build_phrases(detector_folder: Path, out: Path) -> None:
-    detector = load_detector(detector_folder)
-    text = getattr(detector, detector.config.model_type).text_model
+    tower = PhraseTower(detector_folder)
     tokenizer: Any = AutoTokenizer.from_pretrained(detector_folder).backend_tokenizer
     tokenizer.no_padding()
-    tokenizer.enable_truncation(text.config.max_position_embeddings)
+    tokenizer.enable_truncation(tower.max_tokens)
     tokenizer.save(str(out / "phrase-tokens.json"), pretty=False)
-    table = _save_table(text, out / "phrase-table.npy")
+    table = _save_table(tower.token_table, out / "phrase-table.npy")
     sample = {"tokens": table[:12].view(3, 4, -1), "last": torch.tensor([3, 2, 3])}
-    export(PhraseTower(detector), sample, ["vectors"], out / "phrase.onnx", free=(0, 1))
+    export(tower, sample, ["vectors"], out / "phrase.onnx", free=(0, 1))
     Projection.fit(PhraseEncoder(out, None).encode(sample_names())).save(out / "projection.npz")
 
 
@@ -57,7 +50,7 @@ def build_sentences(scene_folder: Path, digest: str, out: Path) -> None:
     length = model.config.text_config.max_position_embeddings
     settings = {"end": tokenizer.eos_token_id, "pad": tokenizer.pad_token_id, "length": length}
     (out / "sentence-tokens.json").write_text(json.dumps(settings))
-    table = _save_table(model.text_model, out / "sentence-table.npy")
+    table = _save_table(model.text_model.embeddings.token_embedding.weight, out / "sentence-table.npy")
     tower, tokens = SentenceTower(model), SentenceTokens(out)
     sample = table[torch.tensor([tokens(sentence) for sentence in _SENTENCES])]
     quantise(tower, sample)
@@ -74,18 +67,18 @@ def build_images(detector_folder: Path, scene_folder: Path, out: Path) -> None:
     _export_image_tower(regions, ["boxes", "vectors", "salience"], out / "regions.onnx")
     scene = SceneTower(scene_folder, Vocabulary.load(out.parent / "text" / "vocabulary.npz"))
     _export_image_tower(scene, ["scene", "cells", "rivals", "detail"], out / "scene.onnx")
-    framings = {"regions": vars(regions.framing), "scene": vars(scene.framing)}
-    (out / "framing.json").write_text(json.dumps(framings))
+    resizings = {"regions": vars(regions.resizing), "scene": vars(scene.resizing)}
+    (out / "framing.json").write_text(json.dumps(resizings))
 
 
 def _export_image_tower(tower: RegionTower | SceneTower, outputs: list[str], path: Path) -> None:
-    sample = _clouds(tower.framing.side)
+    sample = _calibration_picture(tower.resizing.side)
     quantise(tower, sample)
     export(tower, {"pixels": sample}, outputs, path)
 
 
-def _clouds(side: int) -> Tensor:
-    """A picture with a photo's spectrum: noise at every scale, fainter as it gets finer."""
+def _calibration_picture(side: int) -> Tensor:
+    """Return a picture with a photo's spectrum: noise at every scale, fainter as it gets finer."""
     seed = torch.Generator().manual_seed(0)
     octaves = [torch.randn(1, 3, 3 << octave, 3 << octave, generator=seed) for octave in range(7)]
     picture = torch.stack(
@@ -94,21 +87,20 @@ def _clouds(side: int) -> Tensor:
     return (picture.sum(0) * 45 + 120).clamp(0, 255).permute(0, 2, 3, 1).to(torch.uint8).contiguous()
 
 
-def _save_table(text_model: Any, path: Path) -> Tensor:
-    """Token embeddings stay outside the graph, in a file that is mapped and hardly read."""
-    table = text_model.embeddings.token_embedding.weight
+def _save_table(table: Tensor, path: Path) -> Tensor:
+    """Save and return token embeddings. They stay outside the graph, in a file that is memory-mapped."""
     np.save(path, table.half().numpy())
     return table
 
 
-def _die_with_parent() -> None:
-    """It holds the other end of standard input. An orphan would write into the next run's draft."""
+def _exit_with_parent() -> None:
+    """Exit when the parent closes standard input, since an orphan would write into the next run's draft."""
     os.read(0, 1)
     os._exit(1)
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     part, digest, *folders = json.loads(sys.argv[1])
     detector, scene, draft = map(Path, folders)
     if part == "text":

@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 from deixis.errors import DeixisError
 from deixis.models.backbone.checkpoints import RECIPE, Backbones
 
-_EXPORTS = 2  # changes with the form of the exported files
+_EXPORT_VERSION = 2  # changes with the form of the exported files
 
 
 def cache_folder() -> Path:
@@ -25,10 +25,10 @@ def cache_folder() -> Path:
 
 
 def prepare(backbones: Backbones, image: bool = True) -> Path:
-    """The folder of these backbones' exports. They are downloaded and made on first use, once."""
+    """Return the folder of these backbones' exports, which are downloaded and made on first use."""
     if backbones.recipe != RECIPE:  # sent by a driver, to a node that would compute other features
         raise DeixisError("its Deixis is not the driver's. Install the same version on every node.")
-    folder = cache_folder() / f"{backbones.key}.{_EXPORTS}"
+    folder = cache_folder() / f"{backbones.key}.{_EXPORT_VERSION}"
     parts = ["text", "image"] if image else ["text"]
     if all((folder / part).is_dir() for part in parts):
         return folder
@@ -59,12 +59,12 @@ def _build(backbones: Backbones, folder: Path, part: str) -> None:
     folders = backbones.detector.folder(), backbones.scene.folder(), draft
     job = [part, backbones.scene.digest, *map(str, folders)]
     # In a child, so that the caller is left without PyTorch and its gigabytes.
-    theirs, ours = os.pipe()
-    with os.fdopen(theirs) as lifeline, os.fdopen(ours, "w"):
+    read_end, write_end = os.pipe()
+    with os.fdopen(read_end) as pipe, os.fdopen(write_end, "w"):
         child = subprocess.run(
             [sys.executable, "-P", "-m", f"{__package__}.build", json.dumps(job)],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            stdin=lifeline,
+            stdin=pipe,
             capture_output=True,
             text=True,
             errors="replace",

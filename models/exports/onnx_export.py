@@ -18,13 +18,16 @@ def export(
     path: Path,
     free: Sequence[int] = (),
 ) -> None:
-    """The axes in `free` may take any length, in every input where they are not the last of several."""
+    """Write the module to `path`.
+
+    The axes in `free` may take any length, in every input where they are not the last of several.
+    """
     shapes = [
         {axis: f"{name}{axis}" for axis in free if axis < max(1, value.ndim - 1)}
         for name, value in inputs.items()
     ]
-    for chatty in ("torch.onnx", "onnxscript", "onnx_ir"):
-        logging.getLogger(chatty).setLevel(logging.ERROR)
+    for logger in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(logger).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             module.eval(),

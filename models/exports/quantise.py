@@ -72,7 +72,7 @@ class _Int8Linear(nn.Module):
 
 
 class _Patches(nn.Module):
-    """The patch convolution as the matrix product that it is, which runs several times as fast."""
+    """The patch convolution, computed as a matrix product, which runs several times as fast."""
 
     def __init__(self, layer: nn.Conv2d) -> None:
         super().__init__()

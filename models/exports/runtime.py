@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 
 class Network:
-    """Call it with its inputs, in order, for a list of its outputs. Safe to call from many threads."""
+    """An ONNX model. A call takes its inputs in order and returns its outputs, and is thread-safe."""
 
     def __init__(self, model: Path | bytes, threads: int | None = 1) -> None:
         options = onnxruntime.SessionOptions()

@@ -36,7 +36,7 @@ def test_training_is_seeded_and_finds_phrases_with_unseen_nouns(captions, tmp_pa
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ('{"photo": "a.jpg"}', "line 289: the field 'sentences' is missing"),
+        ('{"photo": "a.jpg"}', 'line 289: "sentences" is missing'),
         (
             '{"sentences": [{"text": "a dog", "phrases": [{"text": "dog", "start": 0}]}]}',
             "line 289: the phrase",

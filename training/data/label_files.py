@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from xml.etree import ElementTree
 
 from deixis.errors import DeixisError
@@ -20,6 +20,8 @@ _IN_A_FOLDER = ("labels.jsonl", "labels.jsonl.gz", "train.jsonl", "train.jsonl.g
 _SLACK = 0.02  # of the frame: annotators' boxes overhang it a little
 _MOST_PROBLEMS = 20
 _ENTITY = re.compile(r"\[/EN#(\d+)\S* ([^\]]*)\]")
+
+T = TypeVar("T")
 
 
 def read_labels(
@@ -33,15 +35,13 @@ def read_labels(
     """
     reader, found = _Reader(photos), dict[Path, Labelled]()
     for source in sources:
-        try:
+        with _reporting(source):
             for photo in reader.read(source):
                 if (known := found.setdefault(photo.path, photo)) is not photo:
                     known.captions += photo.captions
                     known.triplets += photo.triplets
                     if photo.objects is not None:
                         known.objects = (known.objects or []) + photo.objects
-        except (OSError, EOFError, UnicodeError) as error:
-            raise DeixisError(f"cannot read {source}: {getattr(error, 'strerror', None) or error}") from error
     problems = reader.problems
     for photo in list(found.values()):
         if photo.is_seen and not photo.path.is_file():
@@ -52,6 +52,24 @@ def read_labels(
     for problem in problems:
         notify(f"left out: {problem}")
     return list(found.values())
+
+
+def read_json_lines(source: Path, convert: Callable[[dict[str, Any]], T]) -> list[T]:
+    """Return what `convert` makes of each line of a file, which may be gzipped. A bad line is an error."""
+    reader = _Reader(None)
+    with _reporting(source):
+        rows = list(reader.lines(source, lambda row, *_: convert(row)))
+    if reader.problems:
+        raise DeixisError(reader.problems[0])
+    return rows
+
+
+@contextmanager
+def _reporting(source: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, UnicodeError) as error:
+        raise DeixisError(f"cannot read {source}: {getattr(error, 'strerror', None) or error}") from error
 
 
 class _Reader:
@@ -67,7 +85,7 @@ class _Reader:
             if not files:
                 raise DeixisError(f"{source} holds no {_IN_A_FOLDER[0]}, and is not Flickr30k Entities")
             source = files[0]
-        return self._coco(source) if source.suffix.lower() == ".json" else self._lines(source)
+        return self._coco(source) if source.suffix.lower() == ".json" else self.lines(source, self._photo)
 
     @contextmanager
     def _at(self, place: str) -> Iterator[None]:
@@ -86,14 +104,14 @@ class _Reader:
         paths = [folder / name for folder in ([self._photos] if self._photos else []) + list(folders)]
         return next((path for path in paths if path.is_file()), paths[0]).absolute()
 
-    def _lines(self, source: Path) -> Iterator[Labelled]:
+    def lines(self, source: Path, convert: Callable[[dict[str, Any], str, Path], T]) -> Iterator[T]:
         with (gzip.open if source.suffix.lower() == ".gz" else open)(
             source, "rt", encoding="utf-8-sig"
         ) as lines:
             for number, line in enumerate(lines, 1):
                 if line.strip():
                     with self._at(place := f"{source}, line {number}"):
-                        yield self._photo(json.loads(line), place, source)
+                        yield convert(json.loads(line), place, source)
 
     def _photo(self, row: dict[str, Any], place: str, source: Path) -> Labelled:
         def box(corners: Sequence[float]) -> Box:

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-PADDING = 128  # the grey that OWLv2 was trained with
-
 
 @dataclass(frozen=True)
-class Framing:
+class Resizing:
     side: int
-    cubic: bool  # else linear
-    padded: bool  # at the right and bottom, as OWLv2 does; the others stretch
+    cubic: bool  # bicubic interpolation, or else bilinear
+    padded: bool  # padded at the right and the bottom, or else stretched
 
     def extent(self, width: int, height: int) -> tuple[int, int]:
         """The width and height that a photo of this shape covers in the square."""
