@@ -6,6 +6,8 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from deixis.indexer.ann import segments
+from deixis.indexer.store.edit import FileResult
+from deixis.indexer.store.layout import digest
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer, exists
 from deixis.indexer.upkeep.refresh_categories import refresh
@@ -43,7 +45,10 @@ def synthetic(work: Path, photos: int) -> Store:
         if writer.store.end() < photos:
             for album, records in _albums(source, writer.store.end(), photos):
                 paths = [f"/synthetic/{album // 10}/{album}/{row}.jpg" for row in range(ALBUM)]
-                writer.add(paths, records, captured=[FIRST_DAY + timedelta(album)] * ALBUM)
+                writer.commit(
+                    FileResult(path, digest(path.encode()), record.tobytes(), FIRST_DAY + timedelta(album))
+                    for path, record in zip(paths, records, strict=True)
+                )
         segments.publish(writer.store)
         return writer.store
 

@@ -11,7 +11,7 @@ import numpy as np
 from deixis.indexer.ann import segments
 from deixis.indexer.ann.manifest import Manifest
 from deixis.indexer.sources import locations
-from deixis.indexer.store.edit import Edit, Entry
+from deixis.indexer.store.edit import Edit, FileResult
 from deixis.indexer.store.layout import digest
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
@@ -49,7 +49,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 def _upkeep(store: Store, source: Store, work: Path, name: str) -> Iterator[Figure]:
     """A hundred real photos are added, used, and taken out again."""
-    numbers, before = source.numbers(limit=100), Manifest.read(store).segments
+    numbers, before = source.numbers()[:100], Manifest.read(store).segments
     photos, start = source.photos(numbers), store.end()
     files = [Path(photo.path) for photo in photos]
     sentences, out = work / "sentences.txt", work / "export.parquet"
@@ -77,8 +77,10 @@ def _upkeep(store: Store, source: Store, work: Path, name: str) -> Iterator[Figu
     out.unlink()
 
 
-def _entry(file: Path, record: np.void) -> Entry:
-    return Entry(str(file), digest(file.read_bytes()), record.tobytes(), None, *locations.stat(str(file)))
+def _entry(file: Path, record: np.void) -> FileResult:
+    return FileResult(
+        str(file), digest(file.read_bytes()), record.tobytes(), None, *locations.stat(str(file))
+    )
 
 
 def _batch(store: Store, work: Path, length: int) -> Iterator[Figure]:

@@ -13,11 +13,11 @@ from deixis.indexer.sources.scan import Scan
 from deixis.indexer.store.writer import Writer
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
-from deixis.workers.indexing.commit_buffer import Ledger
-from deixis.workers.indexing.dispatch import Dispatch
-from deixis.workers.indexing.photo_worker import PhotoWorker, Recipe
+from deixis.workers.indexing.commit_buffer import CommitBuffer
+from deixis.workers.indexing.dispatch import Dispatcher
+from deixis.workers.indexing.photo_worker import ModelConfig, PhotoWorker
 from deixis.workers.runtime.cluster import connect
-from deixis.workers.runtime.supervisor import Crew
+from deixis.workers.runtime.supervisor import WorkerSupervisor
 
 from .replay import Replay, recorded, write_photos
 from .report import Figure, main
@@ -42,14 +42,17 @@ def _rate(work: Path, model: Replay, actors: int, photos: int) -> float:
     from deixis.workers.runtime.actor_pool import ActorPool
 
     write_photos(work / "photos", range(photos))
-    plan = make_plan([Scan(str(work / "photos"))], None, False, lambda _: None)
+    plan = make_plan([Scan(str(work / "photos"))], None, False, lambda *_: None)
     backbones = Backbones.choose()
-    pool = ActorPool(PhotoWorker, Recipe(backbones, Heads.for_index(work, backbones), model))
-    with Writer.open(work / "index", backbones) as writer, closing(Crew(pool, actors, 120, print)) as crew:
-        while len(crew.ready()) < actors:
-            crew.step()
+    pool = ActorPool(PhotoWorker, ModelConfig(backbones, Heads.for_index(work, backbones), model))
+    with (
+        Writer.open(work / "index", backbones) as writer,
+        closing(WorkerSupervisor(pool, actors, 120, print)) as supervisor,
+    ):
+        while len(supervisor.ready()) < actors:
+            supervisor.step()
         began = time.perf_counter()
-        Dispatch(crew, Ledger(writer), plan.pending, 60).run(photos, lambda _: None)
+        Dispatcher(supervisor, CommitBuffer(writer), plan.pending, 60).run(photos, lambda _: None)
         return writer.store.count() / (time.perf_counter() - began)
 
 

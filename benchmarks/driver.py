@@ -13,23 +13,23 @@ from pathlib import Path
 import psutil
 
 from deixis.indexer.ann import segments
-from deixis.indexer.sources.listing import Pending
+from deixis.indexer.sources.listing import PendingFile
 from deixis.indexer.sources.plan import make_plan
 from deixis.indexer.sources.scan import Scan
 from deixis.indexer.sources.spool import Spool
-from deixis.indexer.store.edit import Entry
+from deixis.indexer.store.edit import FileResult
 from deixis.indexer.store.layout import STORE_FILE, digest
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.overview import disk_bytes
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
 from deixis.models.record import Records
-from deixis.workers.indexing.commit_buffer import Ledger
-from deixis.workers.indexing.dispatch import Dispatch
+from deixis.workers.indexing.commit_buffer import CommitBuffer
+from deixis.workers.indexing.dispatch import Dispatcher
 from deixis.workers.indexing.job import index
-from deixis.workers.indexing.photo_worker import Features, Loaded
+from deixis.workers.indexing.photo_worker import Features, LoadedModel
 from deixis.workers.runtime.cluster import connect
-from deixis.workers.runtime.supervisor import Crew
+from deixis.workers.runtime.supervisor import WorkerSupervisor
 
 from .replay import recorded
 from .report import Figure, main
@@ -44,11 +44,11 @@ class ReplayWorker:
         self._records = [record.tobytes() for record in records]
         self._sizes: dict[int, int] = {}
 
-    def arrive(self) -> None:
+    def ping(self) -> None:
         pass
 
-    def load(self, trial: bool) -> Loaded:
-        return Loaded("cuda", 64)
+    def load(self, trial: bool) -> LoadedModel:
+        return LoadedModel("cuda", 64)
 
     def read(self, batch: int, paths: Sequence[str]) -> list[bytes]:
         return [digest(path.encode()) for path in paths]
@@ -75,9 +75,9 @@ def _name(number: int) -> str:
 
 def _commits(folder: Path, records: Records, photos: int) -> Iterator[Figure]:
     """Through Ray, dispatch and the store, with the actor on the same cores."""
-    pending, peaks, process = Spool[Pending](), {}, psutil.Process()
+    pending, peaks, process = Spool[PendingFile](), {}, psutil.Process()
     for number in range(photos):
-        pending.append(Pending(f"/archive/{_name(number)}", 3_000_000, 1, False))
+        pending.append(PendingFile(f"/archive/{_name(number)}", 3_000_000, 1, False))
 
     def watch(done: int) -> None:
         memory, mark = process.memory_info(), 10_000 if done <= 10_000 else photos
@@ -86,11 +86,11 @@ def _commits(folder: Path, records: Records, photos: int) -> Iterator[Figure]:
     with connect(None), Writer.open(folder, Backbones.choose()) as writer:
         from deixis.workers.runtime.actor_pool import ActorPool
 
-        with closing(Crew(ActorPool(ReplayWorker, records), 1, 120, print)) as crew:
-            while not crew.ready():
-                crew.step()
+        with closing(WorkerSupervisor(ActorPool(ReplayWorker, records), 1, 120, print)) as supervisor:
+            while not supervisor.ready():
+                supervisor.step()
             began = time.perf_counter()
-            Dispatch(crew, Ledger(writer), pending, 60).run(photos, watch)
+            Dispatcher(supervisor, CommitBuffer(writer), pending, 60).run(photos, watch)
             rate = writer.store.count() / (time.perf_counter() - began)
     yield Figure(f"driver, commits of {photos:,} replayed photos", rate, "photos/s", ">= 5,000")
     for mark, peak in peaks.items():
@@ -104,10 +104,10 @@ def _rescan(work: Path, records: Records, photos: int) -> Iterator[Figure]:
     for path in (root / _name(number) for number in range(photos)):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-    files = make_plan([Scan(str(root))], None, False, lambda _: None).pending
+    files = make_plan([Scan(str(root))], None, False, lambda *_: None).pending
     with Writer.open(folder, backbones, Heads.for_index(folder, backbones).version) as writer:
         writer.commit(
-            Entry(path, digest(path.encode()), records[row % len(records)].tobytes(), None, size, stamp)
+            FileResult(path, digest(path.encode()), records[row % len(records)].tobytes(), None, size, stamp)
             for row, (path, size, stamp, *_) in enumerate(files)
         )
         segments.publish(writer.store)

@@ -25,11 +25,13 @@ import psutil
 
 from deixis.indexer.ann import segments
 from deixis.indexer.ann.manifest import Manifest
+from deixis.indexer.store.edit import FileResult
+from deixis.indexer.store.layout import digest
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer, exists
 from deixis.indexer.upkeep.audit import Audit, audit
 from deixis.query.engine import Engine
-from deixis.workers.indexing.compute import HANDFUL
+from deixis.workers.indexing.compute import MAX_FILES_WITHOUT_RAY
 from deixis.workers.indexing.job import index
 
 from .replay import Replay, recorded, write_photos
@@ -64,7 +66,7 @@ run([sys.argv[1]], sys.argv[2], model=model)
 
 def measure(work: Path, quick: bool) -> Iterator[Figure]:
     records, chance, harms = recorded(work), random.Random(0), Counter[str]()
-    sizes = {"a plain worker": HANDFUL - 4, "Ray": HANDFUL + 8}
+    sizes = {"a plain worker": MAX_FILES_WITHOUT_RAY - 4, "Ray": MAX_FILES_WITHOUT_RAY + 8}
     trials = {
         mode: [
             Trial(work / f"faults-{size}-{update}", size, Replay(records), update) for update in (True, False)
@@ -94,7 +96,10 @@ class Trial:
             index(self.root, self.before, model=model)
             others = np.arange(segments.SMALLEST - 8)
             with Writer.open(self.before) as writer:
-                writer.add([f"/other/{n}.jpg" for n in others], model.records[others % len(model.records)])
+                writer.commit(
+                    FileResult(f"/other/{n}.jpg", digest(b"/other/%d.jpg" % n), record.tobytes())
+                    for n, record in enumerate(model.records[others % len(model.records)])
+                )
             (self.root / f"{photos}.png").unlink()
             (self.root / f"{photos + 1}.png").rename(self.root / "renamed.png")
         write_photos(self.root, range(photos))

@@ -25,7 +25,7 @@ from deixis.models.regions import Regions
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.parse import parse
-from deixis.query.retrieval import retriever as retrieval
+from deixis.query.retriever import retriever
 
 from .archives import DATA, cache, real, sizes, synthetic
 from .queries import by_kind
@@ -37,7 +37,7 @@ _CHUNK = 250
 
 def measure(work: Path, quick: bool) -> Iterator[Figure]:
     store = real(work)
-    with patch.object(retrieval, "EFFORTS", (1,)):  # or a search of so few might widen to all of them
+    with patch.object(retriever, "EFFORTS", (1,)):  # or a search of so few might widen to all of them
         name = f"{store.count():,} real photos, approximate path forced"
         yield from _recalls(store.folder, _judged(3 if quick else 20) or by_kind(), name, work)
     store = synthetic(work, sizes(quick)[1])

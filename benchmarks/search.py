@@ -18,7 +18,7 @@ from deixis.models.regions import Regions
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.ranking.ranker import Ranker
-from deixis.query.retrieval import phrase_search as evidence
+from deixis.query.retrieval import phrase_search
 from deixis.query.retrieval.merge import Shortlist
 from deixis.query.retrieval.retriever import Retriever
 
@@ -74,7 +74,7 @@ def uncached(engine: Engine, queries: list[Query] | list[str]) -> dict[str, list
         return run
 
     with (
-        patch.object(evidence, "REMEMBERED", 0),
+        patch.object(phrase_search, "REMEMBERED", 0),
         patch.object(Ranker, "encode", timed("encoding", Ranker.encode)),
         patch.object(Retriever, "_rerank", timed("reranking", Retriever._rerank)),
         patch.object(Shortlist, "hits", timed("reranking", Shortlist.hits)),

@@ -141,7 +141,7 @@ def _large_photos(work: Path, source: Store, count: int) -> Store:
     for number in range(count):
         shifted = np.roll(pixels.astype(np.uint8), 100 * number, axis=1)
         Image.fromarray(shifted).save(folder / "photos" / f"{number}.jpg", quality=92)
-    index(folder / "photos", folder / "index", model=Replay(source.records(source.numbers(limit=count))))
+    index(folder / "photos", folder / "index", model=Replay(source.records(source.numbers()[:count])))
     return Store.open(folder / "index")
 
 

@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import pytest
 
+from deixis.indexer.sources.locations import reading
 from deixis.workers.runtime.cluster import private
 
 
@@ -124,3 +125,9 @@ def s3_client(**options):
 
     endpoint, region = os.environ["AWS_ENDPOINT_URL"], os.environ["AWS_REGION"]
     return fs.S3FileSystem(endpoint_override=endpoint, region=region, **options)
+
+
+def read_file(path):
+    """Return the bytes of a local file or an S3 object."""
+    with reading(path) as file:
+        return file.read()

@@ -21,6 +21,8 @@ from PIL import Image
 
 from deixis.errors import DeixisError
 from deixis.indexer.decoding.decode import decode
+from deixis.indexer.store.edit import FileResult
+from deixis.indexer.store.layout import digest
 from deixis.indexer.store.reader import Store
 from deixis.models.record import CELL_PART, RECORD
 from deixis.workers.indexing import job, photo_worker
@@ -93,10 +95,17 @@ def put_photos(folder, count):
     return [put_photo(folder / f"{seed:03}.png", seed) for seed in range(count)]
 
 
+def add_records(writer, paths, records, digests=None, captured=None):
+    """Commit features without reading any file. The digests default to the hashes of the paths."""
+    digests = digests or [digest(os.fsencode(path)) for path in paths]
+    days = captured or [None] * len(paths)
+    writer.commit(map(FileResult, paths, digests, (record.tobytes() for record in records), days))
+
+
 def add_photos(writer, folder, count):
     """Commit features for files that do not exist."""
     paths = [f"{folder}/{number}.jpg" for number in range(count)]
-    writer.add(paths, records_for(map(str.encode, paths)))
+    add_records(writer, paths, records_for(map(str.encode, paths)))
 
 
 def contents(folder):
@@ -125,6 +134,8 @@ def start(*arguments, delay=0.0, **options):
 
 _READER = """
 import sys
+from deixis.indexer.store.edit import FileResult
+from deixis.indexer.store.layout import digest
 from deixis.indexer.store.reader import Store
 store = None
 for _ in sys.stdin:

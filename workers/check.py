@@ -1,4 +1,4 @@
-"""The job that finds damage in an index, and mends what can be derived again."""
+"""The job that finds damage in an index, and repairs what can be derived again."""
 
 import os
 from collections.abc import Callable
@@ -14,14 +14,14 @@ from deixis.indexer.store.locks import BusyError
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.audit import Audit, audit
-from deixis.workers.runtime.child_pool import Child
+from deixis.workers.runtime.child_pool import ChildHandle
 
 
 @dataclass(frozen=True)
 class Findings:
     photos: int
     corrupt: list[str]  # files whose stored features are damaged
-    dropped: bool  # those features, so that the next run computes them again
+    dropped: bool  # whether those features were dropped, so that the next run computes them again
     faiss: list[str]  # what was wrong with the FAISS files
     rebuilt: bool
 
@@ -32,9 +32,9 @@ def check(
     rebuild: bool = False,
     progress: Callable[[int, int], object] | None = None,
 ) -> Findings:
-    """Damage to the tables raises. Bad or missing FAISS files are built, unless features are bad too."""
+    """Check an index, and raise if its tables are damaged. Rebuild bad FAISS files if features are sound."""
     folder = Path(index).absolute()
-    found = _audit_apart(folder)
+    found = _audit_in_child(folder)
     if found.problems:
         raise DamagedError(folder, "; ".join(found.problems))
     store = Store.open(folder)
@@ -63,9 +63,9 @@ class Auditor:
             return str(error)
 
 
-def _audit_apart(folder: Path) -> Audit:
-    """LMDB trusts its pages, and a damaged one can kill the process that reads it."""
-    with closing(Child(Auditor)) as child:
+def _audit_in_child(folder: Path) -> Audit:
+    """Audit in a child process, since LMDB trusts its pages and a damaged one can kill its reader."""
+    with closing(ChildHandle(Auditor)) as child:
         try:
             found = child.call("audit", folder).result()
         except ChildProcessError as error:

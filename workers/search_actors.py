@@ -23,7 +23,7 @@ from deixis.query.graph import Query
 from deixis.query.hit import Hit
 from deixis.query.lists.query_list import Entry
 from deixis.workers.runtime.cluster import connect
-from deixis.workers.runtime.supervisor import Call, Crew, Task, Worker, WorkerLost
+from deixis.workers.runtime.supervisor import Call, Task, Worker, WorkerLost, WorkerSupervisor
 
 Answers: TypeAlias = Generator[tuple[Entry, list[Hit]], None, None]
 
@@ -78,10 +78,10 @@ def _file_identity(store: Store) -> tuple[str, int, int]:
 class Searcher:
     """The actor. It is given the request, and the driver's `IndexState` of each index."""
 
-    def __init__(self, recipe: tuple[Request, list[IndexState]], gpu: bool, threads: int) -> None:
-        (self._request, self._states), self._threads = recipe, threads
+    def __init__(self, config: tuple[Request, list[IndexState]], gpu: bool, threads: int) -> None:
+        (self._request, self._states), self._threads = config, threads
 
-    def arrive(self) -> None:
+    def ping(self) -> None:
         """Answers once Ray has placed the actor."""
 
     def open(self) -> DeixisError | str | None:
@@ -125,15 +125,15 @@ def answer_on_cluster(
         from deixis.workers.runtime.actor_pool import ActorPool
 
         pool = ActorPool(Searcher, (request, states), gpus=False)
-        with closing(Crew(pool, most or sys.maxsize, _WAIT_SECONDS, notify)) as crew:
-            for chunk in _Relay(crew, notify).run(chunks):
+        with closing(WorkerSupervisor(pool, most or sys.maxsize, _WAIT_SECONDS, notify)) as supervisor:
+            for chunk in _Relay(supervisor, notify).run(chunks):
                 found = iter(chunk.found or ())
                 yield from ((entry, next(found) if entry.query else []) for entry in chunk.entries)
 
 
 class _Relay:
-    def __init__(self, crew: Crew, notify: Callable[[str], object]) -> None:
-        self._crew, self._notify = crew, notify
+    def __init__(self, supervisor: WorkerSupervisor, notify: Callable[[str], object]) -> None:
+        self._supervisor, self._notify = supervisor, notify
         self._opened: set[Worker] = set()
         self._notices: set[str] = set()
 
@@ -141,16 +141,16 @@ class _Relay:
         """The chunks in their order, each once it is answered."""
         window: deque[_Chunk] = deque()
         while True:
-            ready = self._crew.ready()
+            ready = self._supervisor.ready()
             window.extend(islice(chunks, max(0, _AHEAD * max(1, len(ready)) - len(window))))
             if not window:
                 return
             for worker in (worker for worker in ready if not worker.tasks):
                 if worker not in self._opened:
-                    self._crew.start(worker, self._open(worker))
+                    self._supervisor.start(worker, self._open(worker))
                 elif chunk := next((chunk for chunk in window if not chunk.taken), None):
-                    self._crew.start(worker, self._search(worker, chunk))
-            self._crew.step()
+                    self._supervisor.start(worker, self._search(worker, chunk))
+            self._supervisor.step()
             while window and window[0].found is not None:
                 yield window.popleft()
 
@@ -158,10 +158,10 @@ class _Relay:
         try:
             reply = yield Call("open", (), _OPEN_SECONDS)
         except WorkerLost as loss:
-            self._crew.fault(worker.slot.node, f"cannot open the index: {loss}")
+            self._supervisor.record_failure(worker.slot.node, f"cannot open the index: {loss}")
             return
         if isinstance(reply, DeixisError):
-            self._crew.dismiss(worker.slot.node, f"cannot search: {reply}")
+            self._supervisor.dismiss(worker.slot.node, f"cannot search: {reply}")
             return
         self._opened.add(worker)
         if reply and reply not in self._notices:
@@ -175,6 +175,6 @@ class _Relay:
             chunk.found = yield Call("search", (queries,), _CHUNK_SECONDS)
         except WorkerLost as loss:
             chunk.taken = False
-            self._crew.fault(worker.slot.node, f"keeps failing: {loss}")
+            self._supervisor.record_failure(worker.slot.node, f"keeps failing: {loss}")
         else:
-            self._crew.clear(worker.slot.node)
+            self._supervisor.record_success(worker.slot.node)

@@ -22,10 +22,10 @@ def check(
     report: ReportFormat = Report.TEXT,
 ) -> None:
     """Read the whole index to find damage, and rebuild the FAISS files if they need it."""
-    from deixis.workers import check as checking
+    import deixis.workers.check
 
     with Progress("Rebuilding") as progress:
-        found = checking.check(index, repair, rebuild, progress)
+        found = deixis.workers.check.check(index, repair, rebuild, progress)
     lines = [*(f"Damaged features: {path}" for path in found.corrupt), *found.faiss]
     if found.dropped:
         lines.append("Dropped those features. Run `deixis index` to compute them again.")

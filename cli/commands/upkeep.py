@@ -45,9 +45,9 @@ def relocate(
     index: Index,
 ) -> None:
     """Tell the index that a folder has moved. No photo is read."""
-    from deixis.indexer.upkeep import roots
+    from deixis.indexer.upkeep import source_folders
 
-    print(printable(f"Relocated {counted(roots.relocate(index, old, new), 'file')} to {new}."))
+    print(printable(f"Relocated {counted(source_folders.relocate(index, old, new), 'file')} to {new}."))
 
 
 def remove(
@@ -58,9 +58,9 @@ def remove(
     ] = False,
 ) -> None:
     """Take a source, or part of one, out of the results and of later runs. The photos are not touched."""
-    from deixis.indexer.upkeep import roots
+    from deixis.indexer.upkeep import source_folders
 
     with Progress("Erasing" if prune else "Publishing") as progress:
-        files, pruned = roots.remove(index, source, prune, progress)
+        files, pruned = source_folders.remove(index, source, prune, progress)
     features = f"Dropped the features of {counted(pruned, 'photo')}." if prune else "The features are kept."
     print(f"Removed {counted(files, 'file')} from the results. {features}")

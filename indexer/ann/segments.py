@@ -32,14 +32,14 @@ def publish(store: Store, progress: Progress | None = None) -> bool:
     manifest, faults = Manifest.inspect(store)
     keep = [segment for segment in manifest.segments if segment not in faults]
     if _pruned_count(store) != manifest.pruned:
-        keep = [one for one in keep if 2 * len(_numbers(store, one.start, one.stop)) > one.photos]
+        keep = [one for one in keep if 2 * len(store.numbers(one.start, one.stop)) > one.photos]
     return _update(store, manifest, keep, progress)
 
 
 def drop_pruned(store: Store, progress: Progress | None = None) -> None:
     """Publish, and also rebuild every segment that still holds the features of a pruned photo."""
     manifest, faults = Manifest.inspect(store)
-    whole = [one for one in manifest.segments if len(_numbers(store, one.start, one.stop)) == one.photos]
+    whole = [one for one in manifest.segments if len(store.numbers(one.start, one.stop)) == one.photos]
     _update(store, manifest, [segment for segment in whole if segment not in faults], progress)
 
 
@@ -111,24 +111,15 @@ def _plan(store: Store, keep: Sequence[Segment]) -> Iterator[Numbers]:
     """Yield the photos of each segment to build: each gap in `keep`, with the small segments before it."""
     before, stop = list(keep), store.end()
     while True:
-        numbers = _numbers(store, before[-1].stop if before else 0, stop)
+        numbers = store.numbers(before[-1].stop if before else 0, stop)
         if len(numbers) >= SMALLEST:
             while before and before[-1].photos < min(_MERGE_RATIO * len(numbers), LARGEST // 2):
                 before.pop()
-                numbers = _numbers(store, before[-1].stop if before else 0, stop)
+                numbers = store.numbers(before[-1].stop if before else 0, stop)
             yield from np.array_split(numbers, -(-len(numbers) // LARGEST))
         if not before:
             return
         stop = before.pop().start
-
-
-def _numbers(store: Store, start: int, stop: int) -> Numbers:
-    """Return the numbers in a range that have a record. They are read in blocks, to stop near its end."""
-    blocks = [np.empty(0, np.int64)]
-    while start < stop and len(block := store.numbers(start, min(stop - start, 4096))):
-        blocks.append(block[block < stop])
-        start = int(block[-1]) + 1
-    return np.concatenate(blocks)
 
 
 def _pruned_count(store: Store) -> int:

@@ -1,4 +1,4 @@
-"""From whatever a file stores to the 8-bit sRGB that a viewer shows."""
+"""Converts whatever a file stores to the 8-bit sRGB that a viewer shows."""
 
 from functools import lru_cache
 from io import BytesIO
@@ -11,23 +11,23 @@ _BITS_PER_SAMPLE, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0  # from the TIFF st
 
 
 def flatten(image: Image.Image) -> Image.Image:
-    """The image as opaque 8-bit L, RGB, CMYK or LAB: the modes that can be averaged and have profiles."""
+    """Return the image as opaque 8-bit L, RGB, CMYK or LAB, the modes that can be resized and profiled."""
     if image.mode in _DEEP_GREY:
         return _eight_bit(image)
     if image.has_transparency_data:
         # Dropping the alpha channel would show whatever lies under the transparent pixels.
         layer = image if image.mode in ("LA", "RGBA") else image.convert("RGBA")
-        paper = Image.new("L" if image.mode in ("1", "L", "LA") else "RGB", image.size, "white")
-        paper.paste(layer, mask=layer)
-        return paper
+        background = Image.new("L" if image.mode in ("1", "L", "LA") else "RGB", image.size, "white")
+        background.paste(layer, mask=layer)
+        return background
     if image.mode in ("L", "RGB", "CMYK", "LAB"):
         return image
     return image.convert("L" if image.mode == "1" else "RGB")
 
 
 def to_srgb(image: Image.Image, profile: object) -> Image.Image:
-    """A flattened image as RGB, through its ICC profile if it has a usable one."""
-    transform = _transform(profile, image.mode) if isinstance(profile, bytes) else None
+    """Return a flattened image as sRGB, converted through its ICC profile if it has a usable one."""
+    transform = _icc_transform(profile, image.mode) if isinstance(profile, bytes) else None
     if transform is not None:
         return transform.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")
@@ -55,8 +55,8 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 
 
 @lru_cache(maxsize=32)
-def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None where there is nothing to do: the profile is sRGB, junk, or made for another mode."""
+def _icc_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """Return the transform to sRGB, or None if the profile is sRGB, invalid or made for another mode."""
     try:
         source = ImageCms.ImageCmsProfile(BytesIO(profile))
         if mode == "RGB" and ImageCms.getProfileDescription(source).startswith("sRGB IEC61966"):

@@ -1,4 +1,4 @@
-"""From a file's bytes to the upright sRGB pixels that a viewer would show, at about the size needed."""
+"""Decodes a file's bytes to the upright sRGB pixels that a viewer would show, at about the size needed."""
 
 import warnings
 from contextlib import suppress
@@ -15,7 +15,7 @@ from PIL.ExifTags import Base
 
 from deixis.errors import DeixisError
 from deixis.indexer.decoding.colour import flatten, to_srgb
-from deixis.indexer.decoding.formats import identify
+from deixis.indexer.decoding.formats import detect_format
 from deixis.indexer.decoding.metadata import capture_date, orientation
 from deixis.indexer.decoding.nclx import nclx_to_srgb, read_nclx
 from deixis.indexer.decoding.salvage import repairs
@@ -23,10 +23,10 @@ from deixis.indexer.decoding.salvage import repairs
 # A baseline JPEG is decoded at down to an eighth of its size. Anything else is held whole.
 MAX_JPEG_PIXELS = 1_000_000_000
 MAX_PIXELS = 256_000_000
-_REDUCED_PIXELS = 8_000_000  # what a JPEG is decoded to at most, within the factor of 4 between its scales
-_SMALLEST_PREVIEW = 640  # below this, on its longer side, a RAW file's preview would cost hits
+_REDUCED_PIXELS = 8_000_000  # the most that a JPEG is decoded to, within the factor of 4 between its scales
+_SMALLEST_PREVIEW = 640  # pixels on the longer side; a smaller preview in a RAW file would cost hits
 
-_TURNS = {
+_TRANSPOSES = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -63,44 +63,44 @@ def decode(data: bytes, side: int, *, fit: bool = False) -> Picture:
     with a square input needs. With `fit` the shape is kept, and the longer side is at most `side`.
     Nothing is enlarged.
     """
-    kind = identify(data)
-    if kind is None:
+    file_format = detect_format(data)
+    if file_format is None:
         raise DecodeError("not a photo in a supported format" if data else "the file is empty")
     try:
-        if _may_be_raw(data, kind) and (picture := _decode_raw(data, side, fit)):
+        if _may_be_raw(data, file_format) and (picture := _decode_raw(data, side, fit)):
             return picture
-        if kind == "RAW":
+        if file_format == "RAW":
             raise DecodeError("a damaged RAW file, or one from a camera that LibRaw does not know")
-        image, size = _load(data, kind, side, fit)
-        if kind == "AVIF":
+        image, size = _load(data, file_format, side, fit)
+        if file_format == "AVIF":
             image.info["nclx_profile"] = read_nclx(data)
         return _picture(image, size, side, fit)
     except (DecodeError, MemoryError):
         raise
     except Image.DecompressionBombError as error:
-        limit = MAX_JPEG_PIXELS if kind == "JPEG" else MAX_PIXELS
+        limit = MAX_JPEG_PIXELS if file_format == "JPEG" else MAX_PIXELS
         raise DecodeError(f"the picture is over the limit of {limit // 10**6} megapixels") from error
     except Exception as error:  # decoders report damage with exceptions of every type
         cause = " ".join(str(error).split()) or type(error).__name__
-        raise DecodeError(f"a damaged or unsupported {kind} file: {cause}") from error
+        raise DecodeError(f"a damaged or unsupported {file_format} file: {cause}") from error
 
 
-def _open(data: bytes, kind: str) -> Image.Image:
+def _open(data: bytes, file_format: str) -> Image.Image:
     """Read the header with that format's reader alone. `Image.open` would hide why it failed."""
-    return Image.OPEN[kind][0](BytesIO(data), "")
+    return Image.OPEN[file_format][0](BytesIO(data), "")
 
 
-def _load(data: bytes, kind: str, side: int, fit: bool) -> tuple[Image.Image, tuple[int, int]]:
-    """The stored pixels, perhaps reduced, and their full size."""
+def _load(data: bytes, file_format: str, side: int, fit: bool) -> tuple[Image.Image, tuple[int, int]]:
+    """Return the loaded image, perhaps reduced, and its full size. If that fails, try repaired copies."""
     try:
-        return _read(_open(data, kind), side, fit)
+        return _read(_open(data, file_format), side, fit)
     except (DecodeError, MemoryError, Image.DecompressionBombError):
         raise
     except Exception:
-        for repaired in repairs(data, kind):
+        for repaired in repairs(data, file_format):
             with suppress(OSError, SyntaxError, ValueError, IndexError, TypeError):
-                image, size = _read(_open(repaired, kind), side, fit)
-                if kind == "JPEG" and _is_mostly_missing(image):
+                image, size = _read(_open(repaired, file_format), side, fit)
+                if file_format == "JPEG" and _is_mostly_missing(image):
                     raise DecodeError("a truncated JPEG file: over half of the picture is missing") from None
                 return image, size
         raise
@@ -122,13 +122,13 @@ def _check_size(width: int, height: int, limit: int) -> None:
 
 
 def _is_mostly_missing(image: Image.Image) -> bool:
-    """libjpeg paints what it never received in one flat grey."""
+    """Return whether the lower half is the flat grey in which libjpeg paints what it never received."""
     lower = image.crop((0, image.height // 2, image.width, image.height)).convert("L")
     return lower.getextrema() == (128, 128)
 
 
 def _picture(image: Image.Image, size: tuple[int, int], side: int, fit: bool, turn: int = 0) -> Picture:
-    """Shrink first, so that the colour transform and the rotation work on few pixels."""
+    """Return the upright sRGB picture. It is shrunk first, so that the other steps work on few pixels."""
     turn = turn or orientation(image)
     small = flatten(image)
     if fit:
@@ -140,18 +140,18 @@ def _picture(image: Image.Image, size: tuple[int, int], side: int, fit: bool, tu
     small = to_srgb(small, image.info.get("icc_profile"))
     if not image.info.get("icc_profile") and (nclx := image.info.get("nclx_profile")):
         small = nclx_to_srgb(small, nclx)
-    if turn in _TURNS:
-        small = small.transpose(_TURNS[turn])
+    if turn in _TRANSPOSES:
+        small = small.transpose(_TRANSPOSES[turn])
     width, height = size[::-1] if turn >= 5 else size
     return Picture(np.asarray(small), width, height, capture_date(image))
 
 
-def _may_be_raw(data: bytes, kind: str) -> bool:
-    """Pillow takes many RAW files for small TIFFs, and LibRaw takes 16-bit scans for RAW files."""
-    if kind != "TIFF":
-        return kind == "RAW"
+def _may_be_raw(data: bytes, file_format: str) -> bool:
+    """Return whether to try LibRaw. Pillow takes many RAW files for TIFFs, and LibRaw takes scans for RAW."""
+    if file_format != "TIFF":
+        return file_format == "RAW"
     try:
-        tags = _open(data, kind).getexif()
+        tags = _open(data, file_format).getexif()
         starts_with_thumbnail = tags.get(Base.NewSubfileType, 0) & 1
     except Exception:
         return True
@@ -159,7 +159,7 @@ def _may_be_raw(data: bytes, kind: str) -> bool:
 
 
 def _decode_raw(data: bytes, side: int, fit: bool) -> Picture | None:
-    """The camera's own preview or, failing that, a quick development. None if LibRaw cannot open it."""
+    """Return the camera's preview or else a quick development, or None if LibRaw cannot open the file."""
     from rawpy import _rawpy as libraw
 
     with libraw.RawPy() as raw:

@@ -1,4 +1,4 @@
-"""Which files are photos: by name where that settles it, and else by their first bytes."""
+"""Tells which files are photos: by extension where that settles it, and otherwise by their first bytes."""
 
 import re
 
@@ -12,8 +12,8 @@ RAW = _extensions(
     "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw"
 )
 # What a camera writes beside a RAW file of the same shot.
-RAW_TWINS = _extensions("heic heif hif jpe jpeg jpg")
-# Archives hold about one of these a photo, so opening each on every scan would double its cost.
+PAIRED_WITH_RAW = _extensions("heic heif hif jpe jpeg jpg")
+# Sidecar files and videos. Archives hold about one for each photo, so opening them would double a scan.
 COMPANIONS = _extensions("aae avi dop json lrv m2ts m4v mkv mov mp4 mts on1 pp3 thm xmp")
 
 SIGNATURE_BYTES = 32
@@ -34,7 +34,7 @@ _SIGNATURE = re.compile(
 )
 
 
-def identify(data: bytes) -> str | None:
-    """The format that a file's first `SIGNATURE_BYTES` announce: Pillow's name for it, "RAW", or None."""
+def detect_format(data: bytes) -> str | None:
+    """Return the format that the first `SIGNATURE_BYTES` show: Pillow's name for it, "RAW", or None."""
     match = _SIGNATURE.match(data)
     return match.lastgroup if match else None

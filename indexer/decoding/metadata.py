@@ -1,6 +1,6 @@
-"""The two facts taken from a photo's metadata: which way is up, and the day it was taken.
+"""Reads a photo's orientation and its date of capture from its metadata.
 
-Metadata is written by every camera and editor there is, so nothing in it may fail a photo.
+Cameras and editors write all kinds of invalid metadata, so no error in it may fail a photo.
 """
 
 import re
@@ -14,7 +14,7 @@ _DAY = re.compile(r"\s*(\d{4})[:/.-](\d\d?)[:/.-](\d\d?)")
 
 
 def orientation(image: Image.Image) -> int:
-    """The EXIF orientation, 1 to 8, that a loaded image still needs.
+    """Return the EXIF orientation, 1 to 8, that a loaded image still needs.
 
     The TIFF and HEIF readers turn the pixels as they load them and then clear the tag, and the AVIF reader
     overwrites it with the container's own rotation. Asking after loading is what turns each photo once.
@@ -32,7 +32,7 @@ def orientation(image: Image.Image) -> int:
 
 
 def capture_date(image: Image.Image) -> date | None:
-    """The day the photo was taken, or else digitised, or else last edited. Each is sought in EXIF first."""
+    """Return the day the photo was taken, or else digitised, or else last edited. EXIF goes before XMP."""
     taken: list[object] = []
     digitised: list[object] = []
     edited = None
@@ -50,7 +50,7 @@ def capture_date(image: Image.Image) -> date | None:
 
 
 def _xmp_days(xmp: bytes, *properties: bytes) -> list[str]:
-    """The properties' days, in the order asked for. A year or a month alone stands for its first day."""
+    """Return the properties' days, in the order given. A year or a month alone stands for its first day."""
     value = rb"""(?:\s*=\s*["']|>)\s*(\d{4})(?:[:-](\d\d)(?:[:-](\d\d))?)?(?![\d/.:-])"""
     found = (parts for name in properties for parts in re.findall(name + value, xmp))
     return [b"-".join(part or b"01" for part in parts).decode() for parts in found]

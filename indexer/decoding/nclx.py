@@ -1,4 +1,4 @@
-"""Colour that a HEIF or AVIF file states by `nclx` code points (ITU-T H.273), as HDR photos do."""
+"""Converts colour that a HEIF or AVIF file states by `nclx` code points (ITU-T H.273), as HDR photos do."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -24,14 +24,14 @@ _KNEE = 0.6  # highlights are compressed into the range above this light
 
 
 def read_nclx(data: bytes) -> Mapping[str, Any] | None:
-    """The main image's code points, or None if it has none. Pillow's AVIF reader does not give them."""
+    """Return the main image's code points, if it has any. Pillow's AVIF reader does not give them."""
     with suppress(Exception):  # metadata may not fail a photo
         return pillow_heif.open_heif(BytesIO(data)).info.get("nclx_profile")
     return None
 
 
 def nclx_to_srgb(image: Image.Image, nclx: Mapping[str, Any]) -> Image.Image:
-    """An RGB image in sRGB, with HDR highlights compressed to fit."""
+    """Return an RGB image in sRGB, with HDR highlights compressed to fit."""
     primaries, transfer = _WIDE_PRIMARIES.get(nclx["color_primaries"]), nclx["transfer_characteristics"]
     if primaries is None and transfer not in (_LINEAR, _PQ, _HLG):
         return image
@@ -46,7 +46,7 @@ def nclx_to_srgb(image: Image.Image, nclx: Mapping[str, Any]) -> Image.Image:
 
 
 def _light(signal: Light, transfer: int) -> Light:
-    """The light that signals from 0 to 1 stand for. PQ and HLG are as ITU-R BT.2100 defines them."""
+    """Return the linear light for signals from 0 to 1. PQ and HLG are as ITU-R BT.2100 defines them."""
     if transfer == _PQ:
         root = signal ** (1 / 78.84375)
         ratio = np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)
@@ -60,14 +60,14 @@ def _light(signal: Light, transfer: int) -> Light:
 
 
 def _to_xyz(primaries: tuple[tuple[float, float], ...]) -> NDArray[np.float32]:
-    """The matrix from linear RGB to CIE XYZ."""
+    """Return the matrix from linear RGB to CIE XYZ."""
     *colours, white = (np.array([x, y, 1 - x - y]) / y for x, y in (*primaries, _D65))
     columns = np.stack(colours, 1)
     return (columns * np.linalg.solve(columns, white)).astype(np.float32)
 
 
 def _compress_highlights(light: Light) -> Light:
-    """Reinhard's curve from the knee up, which takes the picture's peak to white and keeps hues.
+    """Apply Reinhard's curve from the knee up, which takes the picture's peak to white and keeps hues.
 
     A picture with nothing brighter than paper is left as it is. A few glints do not count as the peak.
     """

@@ -1,4 +1,4 @@
-"""Second chances for files that viewers show and Pillow refuses, because of junk beside intact pixels."""
+"""Repairs files that viewers show and Pillow refuses, because of invalid metadata beside intact pixels."""
 
 import zlib
 from collections.abc import Iterator
@@ -9,22 +9,22 @@ _PNG_PICTURE = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")
 _PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
 
 
-def repairs(data: bytes, kind: str) -> Iterator[bytes]:
-    """Copies of a file with less and less of its metadata. EXIF goes last, as it holds the orientation."""
-    if kind == "JPEG":
+def repairs(data: bytes, file_format: str) -> Iterator[bytes]:
+    """Yield copies of a file with less and less metadata. EXIF goes last, as it holds the orientation."""
+    if file_format == "JPEG":
         yield _bare_jpeg(data, keep=(_ADOBE, _EXIF))
         yield _bare_jpeg(data, keep=(_ADOBE,))
-    elif kind == "PNG":
+    elif file_format == "PNG":
         yield _bare_png(data)
-    elif kind == "TIFF":
+    elif file_format == "TIFF":
         yield _bare_tiff(data)
-    elif kind in ("AVIF", "HEIF"):
+    elif file_format in ("AVIF", "HEIF"):
         # Readers pass over an item of an unknown type, and renaming it moves no offset.
         yield data.replace(b"\0\0Exif", b"\0\0junk", 1)
 
 
 def _bare_jpeg(data: bytes, keep: tuple[int, ...]) -> bytes:
-    """Without comments and application segments, and with the end marker that a truncated file lacks."""
+    """Return the file without comments and application segments, and with an end marker added."""
     parts, at = [data[:2]], 2
     while 0 <= (at := data.find(b"\xff", at)) < len(data) - 3 and (marker := data[at + 1]) != _SCAN:
         if not 0xC0 <= marker <= _COMMENT:  # padding, or stray bytes between segments
@@ -38,7 +38,7 @@ def _bare_jpeg(data: bytes, keep: tuple[int, ...]) -> bytes:
 
 
 def _bare_png(data: bytes) -> bytes:
-    """With only the chunks that make the picture, and EXIF if its checksum holds."""
+    """Return the file with only the chunks that make the picture, and EXIF if its checksum holds."""
     parts, at = [data[:8]], 8
     while at + 12 <= len(data) and (name := data[at + 4 : at + 8]) != b"IEND":
         chunk = data[at : at + 12 + int.from_bytes(data[at : at + 4])]
@@ -49,7 +49,7 @@ def _bare_png(data: bytes) -> bytes:
 
 
 def _bare_tiff(data: bytes) -> bytes:
-    """With the first picture's metadata renumbered to a private tag, which moves no offset."""
+    """Return the file with its first picture's metadata under a private tag, which moves no offset."""
     order = "little" if data.startswith(b"II") else "big"
     bare, start = bytearray(data), int.from_bytes(data[4:8], order) + 2
     for at in range(start, start + 12 * int.from_bytes(data[start - 2 : start], order), 12):

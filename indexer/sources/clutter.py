@@ -1,4 +1,4 @@
-"""What other programs leave among photos and is none: recycle bins, snapshots, thumbnails and previews."""
+"""Recognises what other programs leave among photos: recycle bins, snapshots, thumbnails and previews."""
 
 import re
 
@@ -41,7 +41,7 @@ _PREVIEWS = re.compile("|".join(pattern for patterns in _PREVIEW_FOLDERS.values(
 
 
 def is_clutter(name: str) -> bool:
-    """Return whether a file or folder of this name is a system's own."""
+    """Return whether a file or folder of this name belongs to an operating system or a NAS."""
     return name.lower() in _NAMES
 
 

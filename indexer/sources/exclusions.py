@@ -1,4 +1,4 @@
-"""What an index must leave out, and whether that covers a path, under any name that links give it."""
+"""The exclusions that an index remembers, and matching them against a path and its aliases through links."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from pathspec import GitIgnoreSpec
 
 from deixis.errors import UsageError
-from deixis.indexer.sources.paths import ancestry, common_folder, fold, is_within, spellings
+from deixis.indexer.sources.paths import ancestry, common_folder, fold_name, is_within, link_aliases
 from deixis.indexer.store.transaction import Transaction
 
 # No file has this name. As a path's first folder, it keeps anchored patterns from matching the rest.
@@ -44,16 +44,16 @@ def write_exclusions(tables: Transaction, exclusions: Iterable[Exclusion]) -> No
 def matching_pattern(patterns: Sequence[str], relative: str) -> int | None:
     """Return the position of the pattern that excludes a relative path, if any. A folder's ends in "/"."""
     spec = _compile(tuple(patterns))
-    result = spec.check_file(fold(relative))
+    result = spec.check_file(fold_name(relative))
     return result.index // 2 if result.include and result.index is not None else None
 
 
 @lru_cache(256)
 def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    """Each pattern gives two lines, since a folder may really be called "[old]" or "#1"."""
+    """Compile each pattern both as a glob and literally, since a folder may be called "[old]" or "#1"."""
     lines = [line for text in patterns for line in (text, text.replace("[", r"\[").replace("#", r"\#"))]
     try:
-        return GitIgnoreSpec.from_lines(map(fold, lines))
+        return GitIgnoreSpec.from_lines(map(fold_name, lines))
     except ValueError as error:
         raise UsageError(f"cannot exclude: {error}") from error
 
@@ -67,11 +67,11 @@ class ExclusionMatcher:
         self._patterns: dict[str, list[Exclusion]] = defaultdict(list)
         for exclusion in self._exclusions:
             if exclusion.pattern is None:
-                # Its last name is not followed: to exclude a link is not to exclude what it leads to.
+                # The last component is not resolved, since excluding a link does not exclude its target.
                 parent, slash, name = exclusion.path.rpartition("/")
-                self._whole |= {folder + slash + name: exclusion for folder in spellings(parent)}
+                self._whole |= {folder + slash + name: exclusion for folder in link_aliases(parent)}
             else:
-                for folder in spellings(exclusion.path):
+                for folder in link_aliases(exclusion.path):
                     self._patterns[folder].append(exclusion)
         self._folder = lru_cache(1024)(self._examine_folder)
 
@@ -96,19 +96,19 @@ class ExclusionMatcher:
         if found:
             return found
         if may_be_link:
-            targets = spellings(path)
+            targets = link_aliases(path)
             above = (self._folder(target.rpartition("/")[0])[0] for target in targets[1:])
             return next(filter(None, above), None) or next(self._matches(targets, ""), None)
-        return next(self._matches([f"{spelling}/{name}" for spelling in folders], ""), None)
+        return next(self._matches([f"{alias}/{name}" for alias in folders], ""), None)
 
     def _examine_folder(self, path: str) -> tuple[Exclusion | None, list[str]]:
-        """Return the exclusion that covers a folder or one above it, and the folder's spellings."""
-        names = spellings(path)
+        """Return the exclusion that covers a folder or one above it, and the folder's aliases."""
+        names = link_aliases(path)
         above = (found for name in names for up in ancestry(name) for found in self._matches([up], "/"))
         return next(self._matches(names, "/"), None) or next(above, None), names
 
     def _matches(self, names: list[str], slash: str) -> Iterator[Exclusion]:
-        """Yield the exclusions that match a path under any of its spellings. A folder takes a `slash`."""
+        """Yield the exclusions that match a path under any of its aliases. `slash` is "/" for a folder."""
         yield from (self._whole[name] for name in names if name in self._whole)
         bases = {up: None for name in names for up in ancestry(name) if up in self._patterns and up != name}
         for base in bases:
@@ -121,17 +121,17 @@ class ExclusionMatcher:
 
 
 def _relative_forms(path: str, base: str, patterns: list[str]) -> Iterator[str]:
-    """Yield the forms in which the patterns of `base` see a path.
+    """Yield the relative paths against which the patterns of `base` are matched for a path.
 
-    A path outside `base` is where a link leads. The patterns see the part of it that it does not share with
-    `base`, and also the whole of it, unless they would match `base` itself that way.
+    A path outside `base` is the target of a link. It is matched by the part that it does not share with
+    `base`, and also as a whole, unless the patterns would match `base` itself that way.
     """
     if is_within(path, base):
         if path != base:
             yield path[len(base) + 1 :]
         return
     shared = common_folder([path, base])
-    if path != shared and not any(is_within(path, spelling) for spelling in spellings(base)):
+    if path != shared and not any(is_within(path, alias) for alias in link_aliases(base)):
         yield ANY_NAME + path[len(shared) :]
         if matching_pattern(patterns, f"{base[1:]}/") is None:
             yield path[1:]

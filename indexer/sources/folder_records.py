@@ -1,4 +1,4 @@
-"""What an index remembers of each folder from one scan to the next. It is all advice, and may be absent."""
+"""What an index remembers of each folder from one scan to the next. A record is a hint, and may be absent."""
 
 import json
 from collections.abc import Mapping

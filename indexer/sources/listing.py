@@ -1,4 +1,4 @@
-"""What local disks and object stores both answer with."""
+"""The types that local disks and object stores share: a folder's listing, a file to read, and an error."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from deixis.errors import DeixisError
 MOUNT_POINT = -1
 PREFIX = -2  # of an object store, where nothing is mounted
 
+S3_REQUESTS = 16  # a scan makes this many at once, to hide the round trips
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -18,10 +20,10 @@ class Listing:
     files: dict[str, tuple[int, int]] = field(default_factory=dict)  # name: (size, stamp)
     unreadable: dict[str, str] = field(default_factory=dict)  # name, or "" for the folder itself: cause
     links: set[str] = field(default_factory=set)  # the files that are symbolic links
-    identity: int | None = None  # its inode number, MOUNT_POINT or PREFIX; None if it was not entered
+    identity: int | None = None  # inode number, MOUNT_POINT or PREFIX; None if the folder was not entered
 
 
-class Pending(NamedTuple):
+class PendingFile(NamedTuple):
     """A file to read."""
 
     path: str

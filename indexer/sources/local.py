@@ -1,4 +1,4 @@
-"""Files on a mounted disk, at any depth and behind any arrangement of links."""
+"""Lists and opens files on a mounted disk, at any depth and behind any arrangement of links."""
 
 import errno
 import os
@@ -7,17 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from deixis.drafts import replacing
 from deixis.indexer.sources.listing import MOUNT_POINT, Listing
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 
 def absolute(path: str) -> str:
-    """Links are kept, so that hits carry the path that the user knows."""
+    """Return the absolute path. Links are not resolved, so that hits carry the path that the user knows."""
     return os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111
 
 
@@ -26,14 +23,14 @@ def reason(error: OSError) -> str:
 
 
 def stat(path: str) -> tuple[int, int] | None:
-    """A file's size and stamp, or None for a folder."""
-    with _reach(path) as (name, folder):
+    """Return a file's size and stamp, or None for a folder."""
+    with _short_path(path) as (name, folder):
         found = os.stat(name, dir_fd=folder)
     return None if S_ISDIR(found.st_mode) else _size_and_stamp(found)
 
 
 def open_file(path: str) -> BinaryIO:
-    with _reach(path) as (name, folder):
+    with _short_path(path) as (name, folder):
         return open(name, "rb", opener=lambda name, flags: os.open(name, flags, dir_fd=folder))
 
 
@@ -42,7 +39,7 @@ def create_file(path: str) -> AbstractContextManager[BinaryIO]:
 
 
 def walk(root: str, wanted: Callable[[str], bool], skip: Sequence[Path]) -> Iterator[Listing]:
-    """Each wanted folder once. Linked folders come last, so that a real path wins over a link to it."""
+    """List each wanted folder once. Linked folders come last, so that a real path wins over a link to it."""
     # A link to a folder above the root is a loop too, and would bring in all of the root's neighbours.
     seen: set[tuple[int, int]] = set()
     for folder in (*skip, *Path(os.path.realpath(root)).parents):
@@ -61,14 +58,10 @@ def walk(root: str, wanted: Callable[[str], bool], skip: Sequence[Path]) -> Iter
         yield listing
 
 
-def each(look: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    return list(map(look, items))
-
-
 def _list(root: str, folder: str, seen: set[tuple[int, int]]) -> tuple[Listing, list[str], list[str]]:
-    """A folder's files, its real subfolders and its linked ones. Nothing, if it was seen before."""
+    """Return a folder's files, its real subfolders and its linked ones, all empty if it was seen before."""
     listing, real, linked = Listing(folder), [], []
-    with _reach(f"{root}/{folder}.") as (name, parent):
+    with _short_path(f"{root}/{folder}.") as (name, parent):
         descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY, dir_fd=parent)
     try:
         device, inode = _identity(os.fstat(descriptor))
@@ -110,8 +103,8 @@ def _identity(found: os.stat_result) -> tuple[int, int]:
 
 
 @contextmanager
-def _reach(path: str) -> Iterator[tuple[bytes, int | None]]:
-    """A short path and the open folder that it starts from, since the kernel refuses very long ones."""
+def _short_path(path: str) -> Iterator[tuple[bytes, int | None]]:
+    """Yield a short path and the open folder that it is relative to, since the kernel refuses long paths."""
     rest, folder = os.fsencode(path), None
     try:
         while len(rest) > 1000 and (cut := rest.rfind(b"/", 1, 1000)) > 0:  # macOS stops at 1,024 bytes

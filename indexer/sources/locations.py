@@ -1,16 +1,17 @@
-"""Reading and writing single files by path, on a disk or at an `s3://` address.
+"""Reads and writes single files by path, on a disk or at an `s3://` address.
 
 Paths are text. Bytes that are not UTF-8 are kept in them as `os.fsdecode` keeps them.
 """
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol, TypeVar
 
 from deixis.indexer.sources import local
-from deixis.indexer.sources.listing import Listing, SourceError
+from deixis.indexer.sources.listing import S3_REQUESTS, Listing, SourceError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -28,7 +29,6 @@ class Storage(Protocol):
     def open_file(self, path: str) -> BinaryIO: ...
     def create_file(self, path: str) -> AbstractContextManager[BinaryIO]: ...
     def walk(self, root: str, wanted: Callable[[str], bool], skip: Sequence[Path]) -> Iterator[Listing]: ...
-    def each(self, look: Callable[[T], R], items: Sequence[T]) -> list[R]: ...
 
 
 def storage(path: str) -> Storage:
@@ -43,23 +43,43 @@ def is_local(path: str) -> bool:
     return storage(path) is local
 
 
+def map_files(folder: str, read: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Return `read` of each item. The calls run concurrently if the folder is in an object store."""
+    if is_local(folder):
+        return list(map(read, items))
+    with ThreadPoolExecutor(S3_REQUESTS) as pool:
+        return list(pool.map(read, items))
+
+
+def as_strings(given: Location | Sequence[Location]) -> list[str]:
+    """Return a list of strings for one path or pattern, or for several."""
+    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
 def absolute(path: str) -> str:
-    """The one spelling of a path that an index stores: absolute, with no trailing slash."""
+    """Return a path as an index stores it: absolute, with no trailing slash."""
     return storage(path).absolute(path)
 
 
 def stored_path(path: Location) -> bytes:
-    """Return a file's or folder's path as the store spells it."""
+    """Return a file's or folder's path as the bytes that the store holds."""
     return os.fsencode(absolute(os.fspath(path))).rstrip(b"/")
 
 
 def stat(path: str) -> tuple[int, int]:
-    """A file's size and change stamp, as a scan gives them."""
+    """Return a file's size and change stamp, as a scan gives them."""
     with reported(path):
         found = storage(path).stat(path)
     if found is None:
         raise SourceError(path, "is a directory")
     return found
+
+
+def try_stat(path: str) -> tuple[int, int] | None:
+    """Return a file's size and change stamp, or None if it cannot be reached."""
+    with suppress(SourceError):
+        return stat(path)
+    return None
 
 
 @contextmanager
@@ -70,18 +90,13 @@ def reading(path: str) -> Iterator[BinaryIO]:
 
 @contextmanager
 def writing(path: str) -> Iterator[BinaryIO]:
-    """A file that appears whole when the block ends, or not at all."""
+    """Yield a file that appears whole when the block ends, or not at all."""
     with reported(path), storage(path).create_file(path) as file:
         yield file
 
 
-def read_file(path: str) -> bytes:
-    with reading(path) as file:
-        return file.read()
-
-
 def read_photo(path: str) -> bytes:
-    """A photo's bytes. A misnamed film or disk image is refused before it can fill the memory."""
+    """Return a photo's bytes. A misnamed video or disk image is refused before it can fill the memory."""
     with reading(path) as file:
         if (size := file.seek(0, os.SEEK_END)) > MAX_PHOTO_BYTES:
             raise SourceError(

@@ -1,4 +1,4 @@
-"""The rule for every file that a user names as an output: it replaces only an earlier output of its kind."""
+"""Checks each file that a user names as an output, so that it replaces only an earlier output of its kind."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -18,7 +18,7 @@ DRAWN_ENDING = ".boxes.jpg"  # of the copies that `--draw` writes, which are nev
 
 @dataclass(frozen=True)
 class OutputKind:
-    """What a command writes. `recognise` tells from a file's content, never its name, whether it is one."""
+    """A kind of file that a command writes. `recognise` tells one by its content, never by its name."""
 
     name: str  # with its article: "a contact sheet"
     recognise: Callable[[BinaryIO], bool]
@@ -52,7 +52,7 @@ def check_output(
 
 
 def arrays_kind(name: str, array: str) -> OutputKind:
-    """The kind of the NumPy archives that hold an array of this name."""
+    """Return the kind of the NumPy archives that hold an array of this name."""
 
     def recognise(file: BinaryIO) -> bool:
         try:

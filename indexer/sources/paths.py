@@ -1,4 +1,4 @@
-"""Arithmetic on absolute paths and `s3://` addresses that end in no slash. The file system's root is ""."""
+"""Operations on absolute paths and `s3://` addresses without a trailing slash. The root folder is ""."""
 
 import os
 import unicodedata
@@ -25,7 +25,7 @@ def common_folder(paths: list[str]) -> str:
     return next((up for up in ancestry(paths[0]) if all(is_within(path, up) for path in paths)), "")
 
 
-def spellings(path: str) -> list[str]:
+def link_aliases(path: str) -> list[str]:
     """Return the path, and what it becomes as each symbolic link in it is followed, from left to right.
 
     The steps matter as well as the real path, since a link may lead through a folder that is a link too.
@@ -43,6 +43,6 @@ def spellings(path: str) -> list[str]:
     return found
 
 
-def fold(text: str) -> str:
+def fold_name(text: str) -> str:
     """Return text in lower case and with composed accents, which macOS once stored decomposed."""
     return unicodedata.normalize("NFC", text).lower()

@@ -1,4 +1,4 @@
-"""Turning the patterns of `--exclude` and `--include` into changes to the exclusions that an index holds."""
+"""Turns the patterns of `--exclude` and `--include` into changes to the exclusions that an index holds."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,26 +7,26 @@ from fnmatch import fnmatchcase
 from deixis.errors import UsageError
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.exclusions import ANY_NAME, Exclusion, ExclusionMatcher, matching_pattern
-from deixis.indexer.sources.paths import ancestry, common_folder, fold, is_within, spellings
+from deixis.indexer.sources.paths import ancestry, common_folder, fold_name, is_within, link_aliases
 from deixis.indexer.sources.scan import Scan
 
 _PATH_STARTS = ("/", "./", "../", "~/", "s3://")
 
 
-def revise(
+def revise_exclusions(
     remembered: Sequence[Exclusion],
     scans: Sequence[Scan],
     known_sources: Sequence[str],
     exclude: Sequence[str],
     include: Sequence[str],
 ) -> list[Exclusion]:
-    """Return the exclusions that hold from this run on: the remembered ones not lifted, then the new."""
+    """Return the exclusions from this run on: the remembered ones that are not lifted, then the new ones."""
     lifted = _removals_named_alone(remembered, scans, known_sources)
     for text in include:
         lifted += _lifted_by(text, remembered, scans)
     patterns = [pattern for pattern in exclude if pattern.strip()]
     matching_pattern(patterns, ANY_NAME)  # refuses a malformed pattern before it is stored
-    given = [exclusion for pattern in patterns for exclusion in _meanings(pattern, scans)]
+    given = [exclusion for pattern in patterns for exclusion in _interpret_pattern(pattern, scans)]
     given += _excluded_arguments(patterns, scans)
     superseded = {*lifted, *given}
     return list(dict.fromkeys([*(old for old in remembered if old not in superseded), *given]))
@@ -45,21 +45,21 @@ def rebase(pattern: str, folder: str) -> str | None:
     for name in filter(None, folder.split("/")):
         if not parts or parts[0] == "**":
             break
-        part = fold(parts.pop(0))
-        if part != fold(name) and not fnmatchcase(fold(name), part):
+        part = fold_name(parts.pop(0))
+        if part != fold_name(name) and not fnmatchcase(fold_name(name), part):
             return None
     return f"{sign}/{'/'.join(parts)}{'/' * body.endswith('/')}" if parts else ""
 
 
-def _meanings(pattern: str, scans: Sequence[Scan]) -> list[Exclusion]:
-    """Return what a pattern excludes as in .gitignore, and as the path that a shell would complete."""
+def _interpret_pattern(pattern: str, scans: Sequence[Scan]) -> list[Exclusion]:
+    """Return a pattern's exclusions, reading it both as in .gitignore and as a path completed by a shell."""
     folders = list(dict.fromkeys(scan.folder for scan in scans))
     as_written = [Exclusion(folder, pattern) for folder in folders]
     if "/" not in pattern.rstrip("/") or pattern.startswith("!"):
         return as_written
     path, anchored = locations.absolute(pattern), f"/{pattern.strip('/')}"
     in_a_source = [each for each in as_written if os.path.lexists(each.path + anchored)]
-    as_path = [each for folder in folders for each in _path_meaning(path, folder, bool(in_a_source))]
+    as_path = [each for folder in folders for each in _interpret_path(path, folder, bool(in_a_source))]
     if pattern.startswith(_PATH_STARTS):
         # A path outside the sources is kept whole, for the links that may lead to it.
         outside = [Exclusion(folder, pattern if pattern[0] == "/" else path) for folder in folders]
@@ -69,14 +69,14 @@ def _meanings(pattern: str, scans: Sequence[Scan]) -> list[Exclusion]:
     return as_written + as_path
 
 
-def _path_meaning(path: str, folder: str, is_anchored: bool) -> Iterator[Exclusion]:
-    """Yield what a path, which may hold wildcards, excludes in a source, however links spell the two."""
+def _interpret_path(path: str, folder: str, is_anchored: bool) -> Iterator[Exclusion]:
+    """Yield what a path, which may hold wildcards, excludes in a source, under any alias of either."""
     parent, slash, name = path.rpartition("/")
-    for spelling in dict.fromkeys(above + slash + name for above in spellings(parent)):
-        for base in spellings(folder):
-            inside = rebase(spelling.replace("//", "/"), base)
+    for alias in dict.fromkeys(above + slash + name for above in link_aliases(parent)):
+        for base in link_aliases(folder):
+            inside = rebase(alias.replace("//", "/"), base)
             # "/tmp" is an anchored pattern, even where the source lies in /tmp.
-            holds_source = inside == "" and not is_anchored and (spelling == base or spelling.count("/") > 1)
+            holds_source = inside == "" and not is_anchored and (alias == base or alias.count("/") > 1)
             if inside or holds_source:
                 yield Exclusion(folder, inside or None)
                 return
@@ -85,10 +85,10 @@ def _path_meaning(path: str, folder: str, is_anchored: bool) -> Iterator[Exclusi
 def _excluded_arguments(patterns: Sequence[str], scans: Sequence[Scan]) -> Iterator[Exclusion]:
     """Yield the sources, and folders above them, that the patterns match, as in `p/* --exclude private`.
 
-    Of the folders above, those count that the sources do not all share or that a relative source names.
+    A folder above a source counts only if the sources do not all share it, or a relative source names it.
     """
     if not patterns or matching_pattern(patterns, f"{ANY_NAME}/") is not None:
-        return  # "*" speaks of what is in a source
+        return  # a pattern such as "*" means the contents of a source, and not the source itself
     shared = common_folder([scan.path for scan in scans])
     for scan in scans:
         first = min(common_folder([shared, scan.start]), scan.folder.rpartition("/")[0], key=len)
@@ -119,16 +119,16 @@ def _removals_named_alone(
 
 def _lifted_by(text: str, remembered: Sequence[Exclusion], scans: Sequence[Scan]) -> list[Exclusion]:
     """Return the exclusions that `text` names: by their path, or by their pattern in one of the sources."""
-    path, folders = locations.absolute(text), {name for scan in scans for name in spellings(scan.folder)}
+    path, folders = locations.absolute(text), {name for scan in scans for name in link_aliases(scan.folder)}
 
     def is_named(old: Exclusion) -> bool:
-        pattern = fold(old.pattern or "").strip("/")
-        if path == old.path if old.pattern is None else fold(path) == f"{fold(old.path)}/{pattern}":
+        pattern = fold_name(old.pattern or "").strip("/")
+        if path == old.path if old.pattern is None else fold_name(path) == f"{fold_name(old.path)}/{pattern}":
             return True
-        if folders.isdisjoint(up for name in spellings(old.path) for up in ancestry(name)):
+        if folders.isdisjoint(up for name in link_aliases(old.path) for up in ancestry(name)):
             return False
-        wanted = fold(text).strip("/")
-        return wanted == pattern if old.pattern else fold(old.path).endswith(f"/{wanted}")
+        wanted = fold_name(text).strip("/")
+        return wanted == pattern if old.pattern else fold_name(old.path).endswith(f"/{wanted}")
 
     if lifted := list(filter(is_named, remembered)):
         return lifted

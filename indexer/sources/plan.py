@@ -1,27 +1,25 @@
-"""Comparing the sources with the store: which files to read, which are gone, and which are only out of reach.
+"""Compares the sources with the store, to find the files that are new, deleted, or only out of reach.
 
 Planning decodes no photo and changes nothing. It holds one folder's files in memory at a time.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from deixis.errors import DeixisError
 from deixis.indexer.sources import locations, patterns
 from deixis.indexer.sources.exclusions import Exclusion, ExclusionMatcher, read_exclusions, write_exclusions
 from deixis.indexer.sources.folder_records import FolderRecord, read_folder_records, write_folder_records
-from deixis.indexer.sources.listing import Pending
+from deixis.indexer.sources.listing import PendingFile
+from deixis.indexer.sources.missing_files import MissingFile, MissingFileClassifier
 from deixis.indexer.sources.paths import ancestry
-from deixis.indexer.sources.reach import Missing, Reach
+from deixis.indexer.sources.raw_pairs import find_raw_pairs
 from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.sources.scan import Folder, Scan
 from deixis.indexer.sources.spool import Spool
 from deixis.indexer.sources.stored_files import StoredFile, StoredFiles
-from deixis.indexer.sources.twins import find_twins
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 
@@ -43,25 +41,25 @@ class IgnoredSource:
     exclusion: Exclusion | None  # None for a recycle bin, a folder of previews and their like
 
 
-class Twin(NamedTuple):
-    """A RAW file that is left to a developed file of the same shot, provided that one can be decoded."""
+class RawPair(NamedTuple):
+    """A RAW file that is skipped in favour of a developed file of the same shot, if that can be decoded."""
 
-    raw: Pending
+    raw: PendingFile
     developed: list[str]
     key: bytes | None  # if the RAW file is in the store
 
 
 @dataclass
 class Plan:
-    pending: Spool[Pending] = field(default_factory=Spool)
-    without_cells: Spool[Pending] = field(default_factory=Spool)  # an unchanged file for each such photo
+    pending: Spool[PendingFile] = field(default_factory=Spool)
+    without_cells: Spool[PendingFile] = field(default_factory=Spool)  # an unchanged file for each such photo
     excluded: Spool[bytes] = field(default_factory=Spool)  # keys of files that must not be in the results
     gone: Spool[bytes] = field(default_factory=Spool)  # keys of files that were deleted
-    twins: Spool[Twin] = field(default_factory=Spool)  # those whose developed files are all pending
+    raw_pairs: Spool[RawPair] = field(default_factory=Spool)  # pairs whose developed files are all pending
     kept: int = 0  # files that are out of reach
     unchanged: int = 0
     known_failures: int = 0
-    paired: Counter[str] = field(default_factory=Counter)  # RAW files left to their twins, by folder
+    paired: Counter[str] = field(default_factory=Counter)  # RAW files skipped for developed ones, by folder
     unavailable: list[Unavailable] = field(default_factory=list)
     ignored: list[IgnoredSource] = field(default_factory=list)
     roots: dict[str, Root] = field(default_factory=dict)
@@ -78,18 +76,18 @@ class Plan:
         """Return the exclusions inside the sources that were scanned, and the patterns above them."""
         sources = {path.rstrip("/") for path in self.roots}
         above = {folder for source in sources for folder in ancestry(source)}
-        return [each for each in self.exclusions if each.path in above or _under(each.path, sources)]
+        return [each for each in self.exclusions if each.path in above or _under_any(each.path, sources)]
 
-    def settle_twins(self, decoded: Callable[[str], bool]) -> Spool[Pending]:
+    def resolve_raw_pairs(self, decoded: Callable[[str], bool]) -> Spool[PendingFile]:
         """Return the RAW files that are needed after all. The others are counted as paired."""
-        needed = Spool[Pending]()
-        for twin in self.twins:
-            if not any(map(decoded, twin.developed)):
-                needed.append(twin.raw)
+        needed = Spool[PendingFile]()
+        for pair in self.raw_pairs:
+            if not any(map(decoded, pair.developed)):
+                needed.append(pair.raw)
                 continue
-            self.paired[twin.raw.path.rpartition("/")[0]] += 1
-            if twin.key:
-                self.gone.append(twin.key)
+            self.paired[pair.raw.path.rpartition("/")[0]] += 1
+            if pair.key:
+                self.gone.append(pair.key)
         under: Counter[str] = Counter()
         for folder, count in self.paired.items():
             under.update(dict.fromkeys(ancestry(folder), count))
@@ -98,25 +96,20 @@ class Plan:
         return needed
 
 
-def require_reachable(scans: Sequence[Scan], store: Store | None) -> None:
-    """A source that cannot be reached is an error, unless the index has photos from it."""
-    for scan in scans:
-        if scan.error and not (store and store.holds(scan.root)):
-            raise DeixisError(f"cannot index {scan.root}: {scan.error}")
-
-
 def make_plan(
     scans: Sequence[Scan],
     store: Store | None,
     retry_failed: bool,
-    progress: Callable[[int], object],
+    progress: Callable[[int, None], object],
     exclude: Sequence[str] = (),
     include: Sequence[str] = (),
 ) -> Plan:
+    """Return what a run must do. `progress` is given the number of files seen, and None for the total."""
+    exclude, include = locations.as_strings(exclude), locations.as_strings(include)
     stored = StoredFiles(store)
     roots = {root.path.rstrip("/"): root for root in stored.read(read_roots, [])}
     known = [path for path, root in roots.items() if root.scanned]
-    exclusions = patterns.revise(stored.read(read_exclusions, []), scans, known, exclude, include)
+    exclusions = patterns.revise_exclusions(stored.read(read_exclusions, []), scans, known, exclude, include)
     sources = {*known, *(scan.path for scan in scans)}
     planner = _Planner(stored, roots, sources, exclusions, retry_failed, progress)
     # Clutter is indexed only when asked for alone. Among other sources, a shell's wildcard has named it.
@@ -135,14 +128,14 @@ class _Planner:
         sources: set[str],
         exclusions: list[Exclusion],
         retry_failed: bool,
-        progress: Callable[[int], object],
+        progress: Callable[[int, None], object],
     ) -> None:
         self._plan = Plan(exclusions=exclusions)
         self._stored, self._roots, self._retry_failed, self._progress = stored, roots, retry_failed, progress
         self._excluded = ExclusionMatcher(exclusions)
         self._old_records = stored.read(read_folder_records, {})
-        self._reach = Reach(self._old_records, sources)
-        self._missing = Spool[Missing]()
+        self._classifier = MissingFileClassifier(self._old_records, sources)
+        self._missing = Spool[MissingFile]()
         self._done: set[str] = set()  # the sources that have been compared
         self._unscanned: set[str] = set()  # places in them that were not looked into, whose records stay
         self._lacking_cells = stored.lacking_cells()
@@ -165,59 +158,59 @@ class _Planner:
         self._done.add(scan.path)
 
     def finish(self) -> Plan:
-        plan, reach, emptied = self._plan, self._reach, set()
-        for file, place in reach.judge(self._missing, plan.pending):
+        plan, classifier, emptied = self._plan, self._classifier, set()
+        for file, place in classifier.classify(self._missing, plan.pending):
             if place is None:
                 plan.gone.append(file.key)
                 emptied.add(file.path.rpartition("/")[0])
             else:
                 plan.kept += 1
-        for place in reach.away():
-            self._report_away(place)
-        in_use = reach.with_photos.union(*map(ancestry, emptied))
-        unscanned = self._unscanned.union(reach.away())
+        for place in classifier.unreachable:
+            self._report_unreachable(place)
+        in_use = classifier.with_photos.union(*map(ancestry, emptied))
+        unscanned = self._unscanned.union(classifier.unreachable)
         plan.records = {
             **{
                 path: new
                 for path, new in plan.records.items()
-                if path in in_use and not _under(path, unscanned)
+                if path in in_use and not _under_any(path, unscanned)
             },
             **{
                 path: old
                 for path, old in self._old_records.items()
-                if _under(path, unscanned) or not _under(path, self._done)
+                if _under_any(path, unscanned) or not _under_any(path, self._done)
             },
-            **reach.away(),
+            **classifier.unreachable,
         }
         plan.dropped_roots += (
-            path for path in self._roots if _under(path, self._done) and self._excluded.of_folder(path)
+            path for path in self._roots if _under_any(path, self._done) and self._excluded.of_folder(path)
         )
         return plan
 
     def _add_folder(self, scan: Scan) -> None:
         unseen, visited = Spool[tuple[str, StoredFile]](), set()
         for folder in scan.folders(self._excluded):
-            if folder.identity is None or _under(folder.path, self._done):
+            if folder.identity is None or _under_any(folder.path, self._done):
                 continue
             visited.add(folder.path)
-            self._reach.listed[folder.path] = folder.identity
+            self._classifier.listed[folder.path] = folder.identity
             for name, file in self._compare_folder(folder).items():
                 unseen.append((f"{folder.path}/{name}", file))
-            self._progress(self._count)
+            self._progress(self._count, None)
         for item in self._stored_outside(scan.path, visited):
             unseen.append(item)
 
         # A source of an earlier run that this scan did not enter, as a hidden one, is left to its own scans.
         inner = (path for path in self._roots if path.startswith(f"{scan.path}/") and path not in visited)
-        passed_over = {path for path in inner if not _under(path, self._done) and _exists(path)}
+        passed_over = {path for path in inner if not _under_any(path, self._done) and not Scan(path).error}
         self._unscanned.update(passed_over, scan.unreadable)
         for path, file in unseen:
             if self._excluded.of_file(path) or scan.skips_as_previews(path.rpartition("/")[0]):
                 self._plan.excluded.append(file.key)
             elif not scan.covers(path):
                 self._plan.kept += 1
-            elif not _under(path, passed_over):
-                self._missing.append(Missing(path, file.size, file.key, scan.path))
+            elif not _under_any(path, passed_over):
+                self._missing.append(MissingFile(path, file.size, file.key, scan.path))
         for path, reason in scan.unreadable.items():
             self._plan.unavailable.append(Unavailable(path, reason, whole_source=path == scan.path))
         now = datetime.now(UTC).isoformat(timespec="seconds")
@@ -229,34 +222,39 @@ class _Planner:
         known = self._stored.in_folder(folder.path)
         record = self._plan.records[folder.path] = FolderRecord(folder.identity)
         before = self._old_records.get(folder.path, FolderRecord())
-        twins = find_twins(folder.path, folder.photos | folder.withheld, before, record)
+        developed = find_raw_pairs(folder.path, folder.photos | folder.withheld, before, record)
         unchanged = {name for name, file in known.items() if file.state == folder.photos.get(name)}
-        self._reach.saw(folder.path, folder.photos, unchanged)
+        self._classifier.observe(folder.path, folder.photos, unchanged)
         for name, state in folder.photos.items():
             path = f"{folder.path}/{name}"
             if path in self._done:
                 continue
-            if name not in twins or not self._pair(folder, name, twins[name], known, unchanged):
+            if name not in developed or not self._pair(folder, name, developed[name], known, unchanged):
                 self._compare(path, state, known.get(name))
         absent = known.keys() - folder.photos.keys()
         return {name: known[name] for name in absent if f"{folder.path}/{name}" not in self._done}
 
     def _pair(
-        self, folder: Folder, raw: str, twins: list[str], known: dict[str, StoredFile], unchanged: set[str]
+        self,
+        folder: Folder,
+        raw: str,
+        developed: list[str],
+        known: dict[str, StoredFile],
+        unchanged: set[str],
     ) -> bool:
-        """Leave a RAW file to its developed twins. Return False if they are all known to be broken."""
+        """Skip a RAW file for its developed files. Return False if those are all known to be broken."""
         key = known[raw].key if raw in known else None
-        settled = unchanged.intersection(twins)
-        pending = [f"{folder.path}/{name}" for name in twins if self._retry_failed or name not in settled]
-        if not folder.withheld.keys().isdisjoint(twins):
+        settled = unchanged.intersection(developed)
+        pending = [f"{folder.path}/{name}" for name in developed if self._retry_failed or name not in settled]
+        if not folder.withheld.keys().isdisjoint(developed):
             leaving = self._plan.excluded
         elif any(not known[name].failed for name in settled):
             leaving = self._plan.gone
             self._plan.paired[folder.path] += 1
         else:
             if pending:
-                file = Pending(f"{folder.path}/{raw}", *folder.photos[raw], indexed=False)
-                self._plan.twins.append(Twin(file, pending, key))
+                file = PendingFile(f"{folder.path}/{raw}", *folder.photos[raw], indexed=False)
+                self._plan.raw_pairs.append(RawPair(file, pending, key))
             return bool(pending)
         if key:
             leaving.append(key)
@@ -266,29 +264,29 @@ class _Planner:
         self._count += 1
         if known is None or known.state != state or (known.failed and self._retry_failed):
             indexed = known is not None and not known.failed and known.size == state[0]
-            self._plan.pending.append(Pending(path, *state, indexed))
+            self._plan.pending.append(PendingFile(path, *state, indexed))
         elif known.failed:
             self._plan.known_failures += 1
         else:
             self._plan.unchanged += 1
             if known.number < len(self._lacking_cells) and self._lacking_cells[known.number]:
                 self._lacking_cells[known.number] = False
-                self._plan.without_cells.append(Pending(path, *state, indexed=True, unchanged=True))
+                self._plan.without_cells.append(PendingFile(path, *state, indexed=True, unchanged=True))
 
     def _stored_outside(self, source: str, visited: set[str]) -> Iterator[tuple[str, StoredFile]]:
         """Yield the stored files of a source that are in no visited folder and in no source before it."""
         if single := self._stored.file(source):
             yield source, single
         for folder in self._stored.folders_under(source):
-            if folder not in visited and not _under(folder, self._done):
+            if folder not in visited and not _under_any(folder, self._done):
                 for name, file in self._stored.in_folder(folder).items():
                     if f"{folder}/{name}" not in self._done:
                         yield f"{folder}/{name}", file
 
-    def _report_away(self, place: str) -> None:
-        if place not in self._reach.listed:
+    def _report_unreachable(self, place: str) -> None:
+        if place not in self._classifier.listed:
             reason = "it is not there, and may be a disk that is not mounted"
-        elif place in self._reach.with_photos:
+        elif place in self._classifier.with_photos:
             reason = "it holds other photos than were indexed, so its disk may not be mounted"
         else:
             reason = "it holds no photos now, so its disk may not be mounted"
@@ -297,12 +295,5 @@ class _Planner:
         self._plan.unavailable.append(Unavailable(place, reason, whole_source=root is not None))
 
 
-def _under(path: str, folders: set[str]) -> bool:
+def _under_any(path: str, folders: set[str]) -> bool:
     return bool(folders) and not folders.isdisjoint(ancestry(path))
-
-
-def _exists(path: str) -> bool:
-    with suppress(OSError):
-        locations.storage(path).stat(path)
-        return True
-    return False

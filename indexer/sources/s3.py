@@ -1,4 +1,4 @@
-"""Objects in S3, or in any store that speaks its protocol, through pyarrow's file system.
+"""Lists and opens objects in S3, or in any store that speaks its protocol, through pyarrow's file system.
 
 Credentials come from the AWS environment variables and files of the process that reads. They are never
 held here, so they cannot reach an index, a message or another machine.
@@ -13,20 +13,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 from pyarrow import fs
 
 from deixis.errors import UsageError
-from deixis.indexer.sources.listing import PREFIX, Listing
-
-T = TypeVar("T")
-R = TypeVar("R")
+from deixis.indexer.sources.listing import PREFIX, S3_REQUESTS, Listing
 
 _SCHEME = "s3://"
 _ATTEMPTS = 5  # of each request, with the AWS client's exponential back-off, unless AWS_MAX_ATTEMPTS is set
-_REQUESTS = 16  # made at once in a scan, to hide the round trips
 _ADVICE = {
     "ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH": (
         "access denied. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; "
@@ -58,7 +54,7 @@ def reason(error: OSError) -> str:
 
 
 def stat(path: str) -> tuple[int, int] | None:
-    """An object's size and stamp, or None for a prefix."""
+    """Return an object's size and stamp, or None for a prefix."""
     found = _client().get_file_info(_key(path))
     if found.type == fs.FileType.NotFound:
         raise FileNotFoundError(path)
@@ -76,7 +72,7 @@ def create_file(path: str) -> Iterator[BinaryIO]:
     with tempfile.TemporaryFile() as draft:  # it has no name, so a killed process leaves nothing
         with open(draft.fileno(), "wb", closefd=False) as file:
             yield file
-        # In one call, which Ctrl-C cannot interrupt, and mapped, so that memory stays flat.
+        # The upload is one call, which Ctrl-C cannot interrupt. Mapping the file keeps memory flat.
         with (
             pa.memory_map(f"/dev/fd/{draft.fileno()}") as mapped,
             _client().open_output_stream(_key(path), compression=None) as upload,
@@ -85,19 +81,14 @@ def create_file(path: str) -> Iterator[BinaryIO]:
 
 
 def walk(root: str, wanted: Callable[[str], bool], skip: Sequence[Path]) -> Iterator[Listing]:
-    """Each wanted folder. One recursive listing would hold a whole archive's names in memory at once."""
+    """List each wanted folder by itself. A recursive listing would hold a whole archive's names in memory."""
     pending = deque([""])
-    with ThreadPoolExecutor(_REQUESTS) as pool:
+    with ThreadPoolExecutor(S3_REQUESTS) as pool:
         while pending:
-            folders = [pending.popleft() for _ in range(min(len(pending), _REQUESTS))]
+            folders = [pending.popleft() for _ in range(min(len(pending), S3_REQUESTS))]
             for listing, inner in pool.map(lambda folder: _list(root, folder), folders):
                 pending.extend(filter(wanted, inner))
                 yield listing
-
-
-def each(look: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    with ThreadPoolExecutor(_REQUESTS) as pool:
-        return list(pool.map(look, items))
 
 
 def _list(root: str, folder: str) -> tuple[Listing, list[str]]:

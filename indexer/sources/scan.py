@@ -1,4 +1,4 @@
-"""Finding the photos under a source. Only files whose names say nothing of their type are opened."""
+"""Finds the photos under a source. Only files whose names say nothing of their type are opened."""
 
 import os
 from collections import Counter
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from deixis.errors import UsageError
-from deixis.indexer.decoding.formats import COMPANIONS, DEVELOPED, RAW, RAW_TWINS, SIGNATURE_BYTES, identify
+from deixis.indexer.decoding import formats
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.clutter import holds_previews, is_clutter
 from deixis.indexer.sources.exclusions import Exclusion, ExclusionMatcher
@@ -23,14 +23,14 @@ class Folder:
     path: str
     identity: int | None  # as in a `Listing`
     photos: dict[str, tuple[int, int]]
-    # JPEG and HEIC files that are excluded by name and not by type. Their RAW files go with them.
+    # JPEG and HEIC files that are excluded by name and not by type. Their RAW files are excluded too.
     withheld: dict[str, tuple[int, int]] = field(default_factory=dict)
 
 
 class Scan:
     """One pass over a folder, a file or an `s3://` prefix. `skip` holds folders that are never entered.
 
-    After `folders` has run, the attributes say what was passed over.
+    After `folders` has run, `unreadable` and `unsupported` say what was skipped.
     """
 
     def __init__(self, source: str, skip: Sequence[Path] = ()) -> None:
@@ -39,7 +39,8 @@ class Scan:
         self.root = locations.absolute(source)  # the folder, also where the source is a file in it
         self.path = self.root.rstrip("/")  # the source itself
         is_relative = self.root.startswith("/") and not source.startswith(("/", "~"))
-        self.start = locations.absolute(".").rstrip("/") if is_relative else self.path  # where its name began
+        # The folder that a relative source was named from, or else the source itself.
+        self.start = locations.absolute(".").rstrip("/") if is_relative else self.path
         self.error: str | None = None  # why the source itself cannot be reached
         self.unreadable: dict[str, str] = {}  # path: cause
         self.unsupported: Counter[str] = Counter()  # by extension
@@ -59,7 +60,7 @@ class Scan:
         return excluded.of_file(self.path) if self.is_file else excluded.of_folder(self.path)
 
     def is_clutter(self) -> bool:
-        """Return whether the source is something that a scan of its parent would pass over as no photo."""
+        """Return whether the source is a recycle bin or the like, which a scan of its parent would skip."""
         return is_clutter(self.path.rpartition("/")[2]) or holds_previews(self.folder)
 
     def folders(self, excluded: ExclusionMatcher) -> Iterator[Folder]:
@@ -98,16 +99,15 @@ class Scan:
             if name[0] == "." or name.endswith(DRAWN_ENDING):
                 continue
             stem, _, extension = name.lower().rpartition(".")
-            if any_excluded and excluded.of_file(f"{path}/{name}", name in listing.links):
-                if extension in RAW_TWINS and excluded.by_name.of_file(
-                    f"{path}/{name}", name in listing.links
-                ):
+            file, is_link = f"{path}/{name}", name in listing.links
+            if any_excluded and excluded.of_file(file, is_link):
+                if extension in formats.PAIRED_WITH_RAW and excluded.by_name.of_file(file, is_link):
                     folder.withheld[name] = state
-            elif stem and (extension in DEVELOPED or extension in RAW):
+            elif stem and (extension in formats.DEVELOPED or extension in formats.RAW):
                 folder.photos[name] = state
             elif not is_clutter(name):
                 others.append(name)
-        verdicts = self._storage.each(self._is_photo, [f"{path}/{name}" for name in others]) if others else []
+        verdicts = locations.map_files(path, self._is_photo, [f"{path}/{name}" for name in others])
         for name, is_photo in zip(others, verdicts, strict=True):
             if is_photo:
                 folder.photos[name] = listing.files[name]
@@ -116,11 +116,11 @@ class Scan:
         return folder
 
     def _is_photo(self, path: str) -> bool:
-        if path.rpartition(".")[2].lower() in COMPANIONS:
+        if path.rpartition(".")[2].lower() in formats.COMPANIONS:
             return False
         try:
             with locations.reading(path) as file:
-                return identify(file.read(SIGNATURE_BYTES)) is not None
+                return formats.detect_format(file.read(formats.SIGNATURE_BYTES)) is not None
         except SourceError as error:
             self.unreadable[path] = error.reason
             return False

@@ -1,4 +1,4 @@
-"""A list too long for memory."""
+"""An append-only list that spills to disk, for lists of files that may not fit in memory."""
 
 import pickle
 import tempfile
@@ -13,7 +13,7 @@ _CHUNK = 4096
 
 
 class Spool(Generic[T]):
-    """Append, then iterate. All but the last chunk waits in a nameless file, which no crash leaves behind."""
+    """Append, then iterate. All but the last chunk is in an unnamed file, which no crash leaves behind."""
 
     def __init__(self) -> None:
         self._file = None

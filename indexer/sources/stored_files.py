@@ -30,7 +30,7 @@ class StoredFile(NamedTuple):
 
 
 class StoredFiles:
-    """With no store, it is an index that holds nothing."""
+    """Looks up an index's files. With no store, it behaves as an empty index."""
 
     def __init__(self, store: Store | None) -> None:
         self._store = store

@@ -30,7 +30,7 @@ _opening = threading.RLock()
 
 
 class Database:
-    """Transactions on an index's store, from any thread. Each runs on the file that is in place by then."""
+    """Runs transactions on an index's store from any thread, each on the store file that is then in place."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / STORE_FILE
@@ -52,7 +52,7 @@ class Database:
         return self._current().write(job)
 
     def copy_to(self, draft: Environment, progress: Callable[[int, int], object] | None = None) -> None:
-        """Fill a draft from one snapshot. LMDB's own copy takes whole pages, with remnants in them."""
+        """Copy one snapshot entry by entry. LMDB's own copy takes whole pages, with deleted data in them."""
 
         def copy(tables: Transaction) -> None:
             done, total = 0, sum(map(tables.count, TABLES))
@@ -89,7 +89,7 @@ class Database:
 
 @contextmanager
 def drafting(folder: Path) -> Iterator[Environment]:
-    """Give an empty store, which becomes the folder's own if the block ends well. Hold the write lock.
+    """Yield an empty store, which replaces the folder's if the block succeeds. This needs the write lock.
 
     A kill at any moment leaves the old store or the new one, whole.
     """
@@ -110,7 +110,7 @@ def drafting(folder: Path) -> Iterator[Environment]:
 
 
 def discard_draft(folder: Path) -> None:
-    """Delete a draft that never took the store's place. Hold the write lock."""
+    """Delete a draft that never took the store's place. This needs the write lock."""
     if (folder / DRAFT_FILE).exists():
         (folder / DRAFT_LOCK).unlink(missing_ok=True)  # first, since alone it would be put in place
         (folder / DRAFT_FILE).unlink()

@@ -29,8 +29,8 @@ from deixis.models.record import RECORD, REGION_PART
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """What became of one file: new features, a content that the store already has, or a failure."""
+class FileResult:
+    """The result of indexing one file: new features, a content that the store already has, or a failure."""
 
     path: str  # absolute, or s3://
     digest: bytes = b""  # SHA-256 of the file
@@ -43,7 +43,7 @@ class Entry:
 
 
 class Edit:
-    """Call `finish` last: counters and the filters' columns are written once a transaction."""
+    """Changes to the tables. Call `finish` last, to write the counters and the filters' columns once."""
 
     def __init__(self, tables: Transaction) -> None:
         self.tables = tables
@@ -51,24 +51,25 @@ class Edit:
             name: tables.meta(name) for name in ("next_number", "next_folder", "live")
         }
         self._folder_ids: dict[bytes, bytes] = {}
-        self._moves: dict[int, Counter[tuple[int, int, int]]] = defaultdict(Counter)  # chunk -> row -> change
-        self._left: set[bytes] = set()  # folders that lost a file
+        # For each chunk of `places`, how many of each row to add or remove.
+        self._place_changes: dict[int, Counter[tuple[int, int, int]]] = defaultdict(Counter)
+        self._shrunk_folders: set[bytes] = set()  # folders that lost a file
 
-    def put(self, entry: Entry) -> None:
+    def put(self, result: FileResult) -> None:
         """Record a file. Doing so twice is the same as once."""
-        folder, _, name = os.fsencode(entry.path).rpartition(b"/")
+        folder, _, name = os.fsencode(result.path).rpartition(b"/")
         key = self._folder_id(folder) + shorten(name)
         self.remove(key)
-        if entry.failure is not None:
+        if result.failure is not None:
             number = FAILED
-            self.tables.put("failures", key, os.fsencode(entry.failure))
+            self.tables.put("failures", key, os.fsencode(result.failure))
         else:
-            number = self._number(entry)
-            self._put_cells(number, entry.cells or b"")
+            number = self._number(result)
+            self._put_cells(number, result.cells or b"")
             self.tables.put("paths", ID.pack(number) + key, b"")
-            self._move(number, key, +1)
+            self._change_place(number, key, +1)
         long_name = name if len(name) > KEY_PREFIX else b""
-        self.tables.put("files", key, FILE.pack(entry.size, entry.stamp, number) + long_name)
+        self.tables.put("files", key, FILE.pack(result.size, result.stamp, number) + long_name)
 
     def remove(self, key: bytes) -> None:
         """Forget a file, and keep its features."""
@@ -76,12 +77,12 @@ class Edit:
             return
         number = FILE.unpack_from(value)[2]
         self.tables.delete("files", key)
-        self._left.add(key[: ID.size])
+        self._shrunk_folders.add(key[: ID.size])
         if number == FAILED:
             self.tables.delete("failures", key)
         else:
             self.tables.delete("paths", ID.pack(number) + key)
-            self._move(number, key, -1)
+            self._change_place(number, key, -1)
 
     def drop(self, number: int) -> None:
         """Forget a photo's features, and every file that holds it."""
@@ -108,13 +109,13 @@ class Edit:
         self.tables.delete("roots", folder_key(stored_path(path)))
 
     def finish(self) -> None:
-        for chunk, moves in self._moves.items():
+        for chunk, changes in self._place_changes.items():
             before = np.frombuffer(self.tables.get("places", ID.pack(chunk)) or b"", PLACE)
-            moves.update(before.tolist())
-            after = np.array(list(moves.elements()), PLACE)
+            changes.update(before.tolist())
+            after = np.array(list(changes.elements()), PLACE)
             self.tables.put("places", ID.pack(chunk), after.tobytes())
             self._counters["live"] += len(np.unique(after["number"])) - len(np.unique(before["number"]))
-        for folder_id in self._left:
+        for folder_id in self._shrunk_folders:
             if not any(self.tables.items("files", folder_id)):
                 self.tables.delete("folder_ids", folder_key(self.tables.require("folders", folder_id)))
                 self.tables.delete("folders", folder_id)
@@ -135,17 +136,17 @@ class Edit:
             self._folder_ids[folder] = folder_id
         return self._folder_ids[folder]
 
-    def _number(self, entry: Entry) -> int:
-        if known := self.tables.get("hashes", entry.digest):
+    def _number(self, result: FileResult) -> int:
+        if known := self.tables.get("hashes", result.digest):
             return ID.unpack(known)[0]
-        if entry.record is None or len(entry.record) != RECORD.itemsize:
-            raise ValueError(f"{entry.path} is new to the store, and needs a record")
+        if result.record is None or len(result.record) != RECORD.itemsize:
+            raise ValueError(f"{result.path} is new to the store, and needs a record")
         number = self._next("next_number")
-        self.tables.put("hashes", entry.digest, ID.pack(number))
+        self.tables.put("hashes", result.digest, ID.pack(number))
         self._put_photo(
-            number, entry.digest, entry.captured.toordinal() if entry.captured else 0, entry.record
+            number, result.digest, result.captured.toordinal() if result.captured else 0, result.record
         )
-        self._put_cells(number, entry.record[REGION_PART.itemsize :])
+        self._put_cells(number, result.record[REGION_PART.itemsize :])
         return number
 
     def _photo(self, number: int) -> tuple[bytes, int, int]:
@@ -160,5 +161,5 @@ class Edit:
         if any(cells):  # all zeros stands for cells that are yet to be computed
             self.tables.put("cells", ID.pack(number), with_crc(cells))
 
-    def _move(self, number: int, key: bytes, change: int) -> None:
-        self._moves[number // CHUNK][number, ID.unpack_from(key)[0], self._photo(number)[1]] += change
+    def _change_place(self, number: int, key: bytes, change: int) -> None:
+        self._place_changes[number // CHUNK][number, ID.unpack_from(key)[0], self._photo(number)[1]] += change

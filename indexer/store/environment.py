@@ -42,13 +42,13 @@ class Environment:
 
     def __init__(self, path: Path, *, draft: bool = False, use_lock_file: bool = True) -> None:
         self.path, self.identity, self._draft = path, identity(path), draft
-        self._turn = threading.Condition()
+        self._condition = threading.Condition()
         self._users = 0
-        self._alone = False
+        self._exclusive = False
         self._tables: dict[Table, Any] = {}
         if not draft and not path.stat().st_size:
             raise DamagedError(path.parent, f"{path.name} is empty")
-        with self._explained(), path.open("rb") as file:
+        with self._translate_errors(), path.open("rb") as file:
             registered = not draft and use_lock_file and _reserve_lock_file(path)
             self._delays_commits = not draft and not registered
             self._env = lmdb.open(
@@ -72,7 +72,7 @@ class Environment:
 
     def _refuse_truncated(self) -> None:
         # Touching a mapped page past the end of the file would kill the process with SIGBUS.
-        needed, size = self._used(), self.path.stat().st_size
+        needed, size = self._used_bytes(), self.path.stat().st_size
         if size < needed:
             cause = f"{self.path.name} has {size:,} of its {needed:,} bytes, as after an unfinished copy"
             raise DamagedError(self.path.parent, cause)
@@ -82,13 +82,13 @@ class Environment:
         for table in TABLES:
             try:
                 self._tables[table] = self._retried(
-                    lambda t=table: self._env.open_db(t.encode(), create=create), alone=True
+                    lambda t=table: self._env.open_db(t.encode(), create=create), exclusive=True
                 )
             except lmdb.NotFoundError:
                 if table == "meta":  # any other reads as empty until a writer creates it
                     raise
 
-    def _used(self) -> int:
+    def _used_bytes(self) -> int:
         return (self._env.info()["last_pgno"] + 1) * self._env.stat()["psize"]
 
     def close(self) -> None:
@@ -100,7 +100,10 @@ class Environment:
 
     def read(self, job: Callable[[Transaction], T]) -> T:
         """Run a job on one snapshot. Jobs must not nest, since the map can grow only between them."""
-        with self._explained(), between_commits(self.path.parent) if self._delays_commits else nullcontext():
+        with (
+            self._translate_errors(),
+            between_commits(self.path.parent) if self._delays_commits else nullcontext(),
+        ):
             if len(self._tables) < len(TABLES) and self.last_commit() != self._tables_as_of:
                 self._open_tables(create=False)
             return self._transact(job, write=False)
@@ -110,10 +113,10 @@ class Environment:
 
         def cover_last_page() -> None:
             # LMDB does not write last pages that were freed at once, and the file would pass for truncated.
-            if self.path.stat().st_size < self._used():
-                os.truncate(self.path, self._used())
+            if self.path.stat().st_size < self._used_bytes():
+                os.truncate(self.path, self._used_bytes())
 
-        with self._explained(), nullcontext() if self._draft else committing(self.path.parent):
+        with self._translate_errors(), nullcontext() if self._draft else committing(self.path.parent):
             # A reader that was killed would keep every old page alive, and bloat the file.
             self._retried(self._env.reader_check)
             if len(self._tables) < len(TABLES):
@@ -129,38 +132,38 @@ class Environment:
 
         return self._retried(attempt)
 
-    def _retried(self, attempt: Callable[[], T], alone: bool = False) -> T:
+    def _retried(self, attempt: Callable[[], T], exclusive: bool = False) -> T:
         """Make an attempt, and repeat it with a larger map for as long as the map is too small."""
         while True:
-            with self._using(alone):
+            with self._using(exclusive):
                 size = self._env.info()["map_size"]
                 with suppress(lmdb.MapFullError, lmdb.MapResizedError):
                     return attempt()
-            with self._using(alone=True):
+            with self._using(exclusive=True):
                 if self._env.info()["map_size"] == size:  # else another thread has grown it
                     wanted = max(size, self.path.stat().st_size) * 5 // 4 + HEADROOM
                     self._env.set_mapsize(wanted >> 20 << 20)
 
     @contextmanager
-    def _using(self, alone: bool) -> Iterator[None]:
-        """Growing the map and opening a table must be done `alone`, with no transaction open."""
-        with self._turn:
-            self._turn.wait_for(lambda: not self._alone)
-            self._alone = alone
+    def _using(self, exclusive: bool) -> Iterator[None]:
+        """Register a user of the file. Growing the map or opening a table must be `exclusive`."""
+        with self._condition:
+            self._condition.wait_for(lambda: not self._exclusive)
+            self._exclusive = exclusive
             self._users += 1
         try:
-            if alone:
-                with self._turn:
-                    self._turn.wait_for(lambda: self._users == 1)
+            if exclusive:
+                with self._condition:
+                    self._condition.wait_for(lambda: self._users == 1)
             yield
         finally:
-            with self._turn:
+            with self._condition:
                 self._users -= 1
-                self._alone &= not alone
-                self._turn.notify_all()
+                self._exclusive &= not exclusive
+                self._condition.notify_all()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         folder = self.path.parent
         try:
             yield

@@ -73,20 +73,15 @@ def with_crc(value: bytes) -> bytes:
 
 
 def shorten(name: bytes) -> bytes:
-    """A key for a name or path of any length, which sorts as its first KEY_PREFIX bytes do."""
+    """Return a key for a name or path of any length, which sorts as its first KEY_PREFIX bytes do."""
     return name if len(name) <= KEY_PREFIX else name[:KEY_PREFIX] + digest(name)
 
 
 def folder_key(folder: bytes) -> bytes:
-    """With the slash, a folder's key is a prefix of its subfolders' keys, and is never empty."""
+    """Return a folder's key. Its final slash makes it a prefix of its subfolders' keys, and never empty."""
     return shorten(folder + b"/")
 
 
 def file_name(key: bytes, value: bytes) -> bytes:
-    """The whole name in an entry of the `files` table."""
+    """Return the whole name in an entry of the `files` table."""
     return value[FILE.size :] or key[ID.size :]
-
-
-def within(path: bytes, folder: bytes) -> bool:
-    """Whether a path is the folder, or lies under it."""
-    return (path + b"/").startswith(folder + b"/")

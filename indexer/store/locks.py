@@ -16,7 +16,7 @@ class BusyError(DeixisError):
 
 @contextmanager
 def write_lock(folder: Path, new: bool = False) -> Iterator[None]:
-    """Hold the right to write to an index. With `new`, first make its folder, for the owner alone."""
+    """Hold the right to write to an index. With `new`, first create its folder, private to the owner."""
     with ExitStack() as stack:
         try:
             if new:
@@ -35,7 +35,7 @@ def write_lock(folder: Path, new: bool = False) -> Iterator[None]:
 
 @contextmanager
 def committing(folder: Path) -> Iterator[None]:
-    """Held by the writer while it changes or replaces the store file."""
+    """Hold the lock that the writer needs while it changes or replaces the store file."""
     with ExitStack() as stack:
         try:
             stack.enter_context(_locked(create_file(folder / COMMIT_LOCK, folder), fcntl.LOCK_EX))

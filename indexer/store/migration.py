@@ -1,4 +1,4 @@
-"""Bringing an index of an earlier format up to date. Nothing else knows of those formats.
+"""Brings an index of an earlier format up to date. Nothing else knows of those formats.
 
 Format 1 had no table of cells, and described its record by a NumPy string in `meta`. Its other tables are
 those of format 2, and an absent table reads as empty. So it is read as it stands, even where it cannot be
@@ -11,7 +11,7 @@ from deixis.indexer.store.transaction import Transaction
 
 
 def migrate(store: Store) -> None:
-    """Convert a store to the current format. Hold the write lock. A kill leaves it in one or the other."""
+    """Convert a store to the current format, atomically. This needs the write lock."""
     if store.meta("format") < FORMAT:
         store.database.write(_from_format_1)
 

@@ -1,4 +1,4 @@
-"""Who may use an index. A new one is its owner's alone, since it tells what private folders hold.
+"""Sets who may use an index. A new one is private to its owner, since it reveals what their folders hold.
 
 Whatever is added to an index later gets the permissions of its store file. An operator who has shared an
 index therefore stays in charge of who reads it, whatever the umask and the account of a later command.

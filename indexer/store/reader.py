@@ -1,11 +1,11 @@
-"""Reading an index. Every method sees one snapshot, and none waits for a writer."""
+"""Reads an index. Every method sees one snapshot, and none waits for a writer."""
 
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from itertools import islice
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources import locations
-from deixis.indexer.sources.listing import SourceError
 from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.store.database import Database
@@ -34,7 +33,7 @@ class Photo:
 
     @property
     def path(self) -> str:
-        """The copy to show: one that is there now, since another may be on a disk that was moved away."""
+        """The path to show. A copy that exists is preferred, since another may be on an unmounted disk."""
         first, *others = self.paths
         return next(filter(os.path.exists, self.paths), first) if others else first
 
@@ -85,19 +84,19 @@ class Store:
 
     @property
     def heads_version(self) -> str:
-        """The heads that made the stored categories; empty while they are being refreshed."""
+        """The version of the heads that made the stored categories, or "" while they are being refreshed."""
         return self.meta("heads")
 
     def generation(self) -> int:
-        """Changes with each commit."""
+        """Return a number that rises with each commit."""
         return self.database.generation()
 
     def count(self) -> int:
-        """Photos that are searchable now. Exact copies count once."""
+        """Return the number of searchable photos. Exact copies count once."""
         return self.meta("live")
 
     def end(self) -> int:
-        """The number that the next new photo will get."""
+        """Return the number that the next new photo will get."""
         return self.meta("next_number")
 
     def records(self, numbers: Iterable[int] | NDArray[np.integer], cells: bool = True) -> Records:
@@ -130,19 +129,19 @@ class Store:
         lacking[present[present < len(lacking)]] = False
         return lacking
 
-    def numbers(self, start: int = 0, limit: int | None = None) -> NDArray[np.int64]:
-        """Ascending from `start`, the numbers that have a record: live ones, and ones that may come back."""
+    def numbers(self, start: int = 0, stop: int = FAILED) -> NDArray[np.int64]:
+        """Return the ascending numbers in `range(start, stop)` that have a record, searchable or not."""
 
         def read(tables: Transaction) -> bytes:
-            keys = bytearray()
-            for key, _ in islice(tables.items("photos", start=ID.pack(start)), limit):
+            keys, end = bytearray(), ID.pack(stop)
+            for key, _ in takewhile(lambda item: item[0] < end, tables.items("photos", start=ID.pack(start))):
                 keys += key
             return bytes(keys)
 
         return np.frombuffer(self.database.read(read), ">u4").astype(np.int64)
 
     def live(self) -> NDArray[np.bool_]:
-        """By number, whether a photo is searchable."""
+        """Return, by number, whether each photo is searchable."""
         return self.matching(None)
 
     def matching(self, filters: Filters | None) -> NDArray[np.bool_]:
@@ -186,10 +185,10 @@ class Store:
             return key and tables.get("files", key)
 
         path = os.fspath(path)
-        on_disk = _stat(path)
+        on_disk = locations.try_stat(path)
         if on_disk is None and not self.database.read(read):
             path = self.as_stored(path)
-            on_disk = _stat(path)
+            on_disk = locations.try_stat(path)
         if not (value := self.database.read(read)):
             return None
         size, stamp, number = FILE.unpack_from(value)
@@ -210,7 +209,7 @@ class Store:
         return path if os.path.lexists(locations.absolute(path)) else stored[0]
 
     def holds(self, path: str) -> bool:
-        """Whether the index knows this file, or any file under this folder."""
+        """Return whether the index knows this file, or any file under this folder."""
         return self.database.read(lambda tables: any(tables.files_under(stored_path(path))))
 
     def failures(self) -> list[Failure]:
@@ -221,9 +220,3 @@ class Store:
 
     def roots(self) -> list[Root]:
         return self.database.read(read_roots)
-
-
-def _stat(path: str) -> tuple[int, int] | None:
-    with suppress(SourceError):
-        return locations.stat(path)
-    return None

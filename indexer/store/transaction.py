@@ -1,25 +1,18 @@
 """The store's tables within one LMDB transaction, and the look-ups that readers and the writer share."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import lmdb
 
-from deixis.indexer.store.layout import (
-    ID,
-    KEY_PREFIX,
-    REMNANTS,
-    Table,
-    file_name,
-    folder_key,
-    shorten,
-    within,
-)
+from deixis.indexer.sources.paths import is_within
+from deixis.indexer.store.layout import ID, KEY_PREFIX, REMNANTS, Table, file_name, folder_key, shorten
 
 
 class Transaction:
-    """A table that the file does not have yet reads as empty."""
+    """Reads and writes the tables. A table that the file does not have yet reads as empty."""
 
     def __init__(self, transaction: lmdb.Transaction, tables: Mapping[Table, Any]) -> None:
         self._transaction: Any = transaction
@@ -30,7 +23,7 @@ class Transaction:
         return self._transaction.get(key, None, self._tables[table]) if table in self._tables else None
 
     def require(self, table: Table, key: bytes) -> bytes:
-        """A value that another table refers to."""
+        """Return a value that another table refers to, or raise CorruptedError if it is missing."""
         value = self.get(table, key)
         if value is None:
             raise lmdb.CorruptedError(f"its table of {table} lacks an entry")
@@ -57,7 +50,7 @@ class Transaction:
         return stat["psize"] * (stat["branch_pages"] + stat["leaf_pages"] + stat["overflow_pages"])
 
     def items(self, table: Table, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
-        """In order, the entries whose keys begin with `prefix`, from `start` on."""
+        """Yield, in order, the entries whose keys begin with `prefix`, from `start` on."""
         if table not in self._tables:
             return
         cursor = self._transaction.cursor(self._tables[table])
@@ -79,7 +72,7 @@ class Transaction:
         self.put("meta", name.encode(), json.dumps(value).encode())
 
     def file_key(self, path: bytes) -> bytes | None:
-        """None if the file's folder is not known."""
+        """Return a file's key in the `files` table, or None if its folder is not known."""
         folder, _, name = path.rpartition(b"/")
         folder_id = self.get("folder_ids", folder_key(folder))
         return folder_id and folder_id + shorten(name)
@@ -88,14 +81,14 @@ class Transaction:
         return self.require("folders", key[: ID.size]) + b"/" + file_name(key, self.require("files", key))
 
     def folders_under(self, top: bytes) -> Iterator[tuple[bytes, bytes]]:
-        """The id and path of a folder and of all its subfolders."""
+        """Yield the id and path of a folder and of all its subfolders."""
         for key, folder_id in self.items("folder_ids", (top + b"/")[:KEY_PREFIX]):
             path = key[:-1] if len(key) <= KEY_PREFIX else self.require("folders", folder_id)
-            if within(path, top):
+            if is_within(os.fsdecode(path), os.fsdecode(top)):
                 yield folder_id, path
 
     def files_under(self, top: bytes) -> Iterator[bytes]:
-        """The key of a file, or of every file in a folder and its subfolders."""
+        """Yield the key of a file, or of every file in a folder and its subfolders."""
         if (key := self.file_key(top)) and self.get("files", key):
             yield key
         for folder_id, _ in self.folders_under(top):

@@ -1,4 +1,4 @@
-"""Matching a typed path with stored ones, whichever way their accented letters are encoded.
+"""Matches a typed path with stored ones, whichever way their accented letters are encoded.
 
 Keyboards give "ü" as one code point, and files from a Mac often have it as two. The store keeps each name
 as its disk does, since that is what opens the file, and one path can mix both forms.
@@ -9,13 +9,14 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from deixis.indexer.store.layout import KEY_PREFIX, file_name, folder_key, within
+from deixis.indexer.sources.paths import is_within
+from deixis.indexer.store.layout import KEY_PREFIX, file_name, folder_key
 from deixis.indexer.store.transaction import Transaction
 
 
 def within_any_form(path: bytes, folder: bytes) -> bool:
     """Return whether a path is the folder or lies under it, however either is encoded."""
-    return within(_decomposed(path), _decomposed(folder))
+    return is_within(os.fsdecode(_decomposed(path)), os.fsdecode(_decomposed(folder)))
 
 
 def equivalent_paths(tables: Transaction, path: bytes) -> list[bytes]:

@@ -1,10 +1,9 @@
-"""Creating and changing an index. Each commit is atomic and on disk when it returns, so any crash is safe."""
+"""Creates and changes an index. Each commit is atomic and on disk when it returns, so any crash is safe."""
 
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +12,7 @@ import psutil
 
 from deixis.errors import DeixisError
 from deixis.indexer.store.database import discard_draft, drafting
-from deixis.indexer.store.edit import Edit, Entry
+from deixis.indexer.store.edit import Edit, FileResult
 from deixis.indexer.store.layout import (
     COMMIT_LOCK,
     DRAFT_FILE,
@@ -23,14 +22,12 @@ from deixis.indexer.store.layout import (
     STORE_FILE,
     STORE_LOCK,
     WRITER_LOCK,
-    digest,
 )
 from deixis.indexer.store.locks import write_lock
 from deixis.indexer.store.migration import migrate
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 from deixis.models.backbone.checkpoints import Backbones
-from deixis.models.record import Records
 
 T = TypeVar("T")
 
@@ -64,7 +61,7 @@ def require_unused(folder: Path) -> None:
 
 
 def require_local(folder: Path) -> None:
-    """LMDB shares memory and locks between its users, which a network file system does not keep coherent."""
+    """Refuse a network file system, which does not keep LMDB's shared memory and locks coherent."""
     real = folder.resolve()
     mounts = [mount for mount in psutil.disk_partitions(all=True) if real.is_relative_to(mount.mountpoint)]
     # The last of the longest, since a later mount hides an earlier one.
@@ -129,33 +126,15 @@ class Writer:
         while batch := list(islice(remaining, BATCH)):
             self.store.database.write(job)
 
-    def commit(self, entries: Iterable[Entry]) -> None:
+    def commit(self, entries: Iterable[FileResult]) -> None:
         self.edit(entries, Edit.put)
-
-    def add(
-        self,
-        paths: Sequence[str],
-        records: Records,
-        digests: Sequence[bytes] | None = None,
-        captured: Sequence[date | None] | None = None,
-    ) -> None:
-        """Commit features computed elsewhere, reading no file. Digests default to the paths' hashes."""
-        self.commit(
-            Entry(
-                path,
-                digests[row] if digests else digest(os.fsencode(path)),
-                records[row].tobytes(),
-                captured[row] if captured else None,
-            )
-            for row, path in enumerate(paths)
-        )
 
     def set_meta(self, name: str, value: object) -> None:
         self.store.database.write(lambda tables: tables.set_meta(name, value))
 
 
 def _create(folder: Path, backbones: Backbones, heads_version: str) -> None:
-    """The store appears whole or not at all."""
+    """Create an empty store, which appears whole or not at all."""
     meta = {
         "format": FORMAT,
         "id": uuid.uuid4().hex,
@@ -165,7 +144,7 @@ def _create(folder: Path, backbones: Backbones, heads_version: str) -> None:
         "next_folder": 0,
         "live": 0,
         REMNANTS: False,
-        "rate": None,  # photos a second in the last sizeable run
+        "rate": None,  # photos a second in the last run that was large enough to time
     }
     with drafting(folder) as draft:
         draft.write(lambda tables: [tables.set_meta(name, value) for name, value in meta.items()])

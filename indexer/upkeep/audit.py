@@ -1,4 +1,4 @@
-"""Reading a whole store to see that its records are intact and its tables agree."""
+"""Reads a whole store to check that its records are intact and its tables agree."""
 
 import struct
 import zlib
@@ -25,7 +25,7 @@ from deixis.indexer.store.layout import (
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 
-_MOST = 20  # disagreements worth listing
+_MAX_PROBLEMS = 20  # more are not worth listing
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,11 @@ class Audit:
 
 
 def audit(store: Store) -> Audit:
-    """Of one snapshot, so a writer may go on meanwhile."""
+    """Return the damage that one snapshot shows. A writer may go on meanwhile."""
 
     def read(tables: Transaction) -> Audit:
         try:
-            corrupt, problems = list(_corrupt(tables)), list(islice(_disagreements(tables), _MOST))
+            corrupt, problems = list(_corrupt(tables)), list(islice(_disagreements(tables), _MAX_PROBLEMS))
             return Audit(corrupt, problems, sorted(set(_corrupt_cells(tables)) - set(corrupt)))
         except (struct.error, ValueError, TypeError) as error:
             return Audit([], [f"an entry is malformed ({error})"])
@@ -62,12 +62,12 @@ def _corrupt_cells(tables: Transaction) -> Iterator[int]:
 
 def _disagreements(tables: Transaction) -> Iterator[str]:
     read_roots(tables)
-    yield from _contents(tables)
-    yield from _files(tables)
-    yield from _places(tables)
+    yield from _photo_problems(tables)
+    yield from _file_problems(tables)
+    yield from _place_problems(tables)
 
 
-def _contents(tables: Transaction) -> Iterator[str]:
+def _photo_problems(tables: Transaction) -> Iterator[str]:
     end = ID.pack(tables.meta("next_number"))
     for key, value in tables.items("photos"):
         if key >= end or tables.get("hashes", PHOTO.unpack(value)[0]) != key:
@@ -78,7 +78,7 @@ def _contents(tables: Transaction) -> Iterator[str]:
         yield "there are cells that belong to no photo"
 
 
-def _files(tables: Transaction) -> Iterator[str]:
+def _file_problems(tables: Transaction) -> Iterator[str]:
     for folder_id, path in tables.items("folders"):
         if tables.get("folder_ids", folder_key(path)) != folder_id:
             yield f"the folder {path!r} cannot be found by its path"
@@ -93,8 +93,8 @@ def _files(tables: Transaction) -> Iterator[str]:
         yield "there are not as many files as paths and failures"
 
 
-def _places(tables: Transaction) -> Iterator[str]:
-    """The filters' columns, and the count of searchable photos, against the paths that they sum up."""
+def _place_problems(tables: Transaction) -> Iterator[str]:
+    """Compare the filters' columns, and the count of searchable photos, with the `paths` table."""
     live = rows = 0
     for chunk, links in groupby(tables.items("paths"), lambda link: ID.unpack_from(link[0])[0] // CHUNK):
         expected: Counter[tuple[int, int, int]] = Counter()
@@ -110,5 +110,5 @@ def _places(tables: Transaction) -> Iterator[str]:
 
 
 def _length(tables: Transaction, table: Table) -> int:
-    """By a walk, which touches every page where the table's own count touches none."""
+    """Count a table's entries by walking them, which touches every page. Its stored count touches none."""
     return sum(1 for _ in tables.items(table))

@@ -1,4 +1,4 @@
-"""Copying an index as it stands at one moment, while a writer goes on."""
+"""Copies an index as it stands at one moment, while a writer goes on."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ def backup(
 ) -> Store:
     """Make a new or empty folder into a copy that is ready to search, and return it.
 
-    The copy is its maker's alone, and holds nothing that was pruned. One cut short is never a bad index.
+    Only its owner can read the copy, which holds nothing pruned. An interrupted copy is never a bad index.
     """
     store, target = Store.open(index), Path(destination).absolute()
     require_unused(target)

@@ -1,4 +1,4 @@
-"""Ridding an index's files of the names and features that were deleted from it."""
+"""Erases from an index's files the traces of the names and features that were deleted from it."""
 
 import shutil
 from collections.abc import Callable

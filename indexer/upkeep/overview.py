@@ -14,14 +14,14 @@ from deixis.indexer.upkeep.prune import count_prunable
 class Overview:
     index: str
     photos: int  # searchable now; exact copies count once
-    files: int  # that hold them
+    files: int  # the files that hold those photos
     prunable: int  # photos that have gone, whose features are kept in case they come back
     without_cells: int  # searchable photos whose cells are yet to be computed
     disk_bytes: int
     models: str
     sources: list[Root]
     excluded: list[Exclusion]
-    paired: int  # RAW files that are left to a JPEG or HEIC file of the same shot
+    paired: int  # RAW files that are skipped in favour of a JPEG or HEIC file of the same shot
     unsupported: dict[str, int]  # files left out, by extension
     failed: list[Failure]
 

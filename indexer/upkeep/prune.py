@@ -1,4 +1,4 @@
-"""Dropping the features that no file holds any more. Until then, a photo that comes back costs nothing."""
+"""Drops the features that no file refers to. Until then, a photo that comes back costs nothing."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from deixis.indexer.store.writer import Writer
 
 
 def prune_features(writer: Writer) -> int:
-    """Drop the features of photos that have left the results, and count them."""
+    """Drop the features of photos that have left the results, and return how many photos they were."""
     numbers = writer.store.numbers()
     orphans = numbers[~writer.store.live()[numbers]]
     writer.edit(map(int, orphans), Edit.drop)
@@ -19,7 +19,7 @@ def prune_features(writer: Writer) -> int:
 
 
 def count_prunable(store: Store, leaving: Iterable[bytes] = ()) -> int:
-    """The photos that no file holds, once the files with these keys have left."""
+    """Return how many photos no file would hold, once the files with the `leaving` keys are removed."""
 
     def count(tables: Transaction) -> int:
         lost = Counter(FILE.unpack_from(tables.require("files", key))[2] for key in leaving)

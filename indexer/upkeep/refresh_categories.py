@@ -1,4 +1,4 @@
-"""Giving an index new heads: the stored categories are computed again from the stored vectors."""
+"""Applies new heads to an index, by computing the stored categories again from the stored vectors."""
 
 import os
 from collections.abc import Callable
@@ -12,7 +12,7 @@ _CHUNK = 256
 
 
 def save_heads(folder: Path, heads: Heads) -> None:
-    """Make heads the index's own, for whoever may read the index and nobody else."""
+    """Save heads in an index, readable by exactly those who may read the index."""
     path = Heads.path_in(folder)
     new = [place for place in (path.parent, path) if not place.exists()]
     heads.save(path)
@@ -29,11 +29,11 @@ def refresh(folder: str | os.PathLike[str], progress: Callable[[int, int], objec
 def refresh_categories(
     writer: Writer, heads: Heads, progress: Callable[[int, int], object] | None = None
 ) -> None:
-    """The store names no version meanwhile, so a refresh that is cut short is never trusted."""
+    """Recompute the categories if the heads have changed. An interrupted refresh is redone in full."""
     store = writer.store
     if store.heads_version == heads.version:
         return
-    writer.set_meta("heads", "")
+    writer.set_meta("heads", "")  # matches no heads until the refresh has finished
     numbers = store.numbers()
     for start in range(0, len(numbers), _CHUNK):
         chunk = numbers[start : start + _CHUNK]

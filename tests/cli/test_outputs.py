@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from servers import read_file
 from typer.testing import CliRunner
 
 from deixis.cli.app import app
 from deixis.errors import DeixisError, UsageError
-from deixis.indexer.sources.locations import read_file, writing
+from deixis.indexer.sources.locations import writing
 from deixis.indexer.sources.scan import Scan
 
 # For each output, its name and a command that writes it.

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from standins import add_records
 
 import deixis
 from deixis.indexer.store.reader import Store
@@ -100,8 +101,11 @@ def test_overlapping_indexes_rank_as_one(engine, photo_index, tmp_path):
     for folder, numbers in (("a", store.numbers()[:4]), ("b", store.numbers()[2:])):
         photos = store.photos(numbers)
         with Writer.open(tmp_path / folder, store.backbones, store.heads_version) as writer:
-            writer.add(
-                [p.path for p in photos], store.records(numbers), [bytes.fromhex(p.id) for p in photos]
+            add_records(
+                writer,
+                [p.path for p in photos],
+                store.records(numbers),
+                [bytes.fromhex(p.id) for p in photos],
             )
     both = deixis.Engine([tmp_path / "a", tmp_path / "b"])
     for query in ("a man left of a camera", "a woman smiling in front of a flag"):

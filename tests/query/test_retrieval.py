@@ -8,6 +8,7 @@ from datetime import date
 
 import numpy as np
 import pytest
+from standins import add_records
 
 from benchmarks.synthetic import Collages
 from deixis.errors import DeixisError
@@ -25,7 +26,7 @@ from deixis.query.graph import Query
 from deixis.query.language.sketch import sketch
 from deixis.query.parse import parse
 from deixis.query.ranking.ranker import Ranker
-from deixis.query.retrieval import phrase_search as evidence
+from deixis.query.retrieval import phrase_search
 from deixis.query.retrieval.retriever import Retriever
 
 ALBUMS, ALBUM = 6, 1000
@@ -61,7 +62,9 @@ def archive(photo_index, collages, tmp_path_factory):
         patch.setattr(segments, "LARGEST", 2 * ALBUM)
         for album in range(ALBUMS):
             paths = [f"/albums/{album}/{row}.jpg" for row in range(ALBUM)]
-            writer.add(paths, collages.make(ALBUM, album), captured=[date(2000 + album, 1, 1)] * ALBUM)
+            add_records(
+                writer, paths, collages.make(ALBUM, album), captured=[date(2000 + album, 1, 1)] * ALBUM
+            )
         segments.publish(writer.store)
     assert len(Manifest.read(writer.store).segments) == 3
     return writer.store
@@ -144,7 +147,7 @@ def test_filters_come_before_the_cut(archive, ranker, filters):
 def test_commits_are_seen_at_once(copy, ranker):
     store, retriever = copy.store, Retriever(copy.store, ranked=60)
     best, second, *_ = found(retriever, ranker)
-    copy.add(["/new.jpg"], store.records([best]))
+    add_records(copy, ["/new.jpg"], store.records([best]))
     copy.edit([best], Edit.drop)
     assert found(retriever, ranker)[:2] == [store.end() - 1, second]
 
@@ -155,7 +158,7 @@ def test_searches_go_on_while_segments_are_replaced(copy, ranker):
 
     def write():
         for step in range(2):
-            copy.add([f"/more/{step}/{row}.jpg" for row in range(len(dull))], dull)
+            add_records(copy, [f"/more/{step}/{row}.jpg" for row in range(len(dull))], dull)
             segments.publish(copy.store)
 
     def search():
@@ -194,8 +197,8 @@ def test_remembered_evidence_changes_no_answer_and_is_bounded(archive, ranker, m
         parse(text) for text in ("a wheel on the left", "a wheel on the right", "two wheels", "a wheel")
     ]
     fresh = [found(Retriever(archive, ranked=60), ranker, query) for query in queries]
-    for room in (evidence.REMEMBERED, 0):
-        monkeypatch.setattr(evidence, "REMEMBERED", room)
+    for room in (phrase_search.REMEMBERED, 0):
+        monkeypatch.setattr(phrase_search, "REMEMBERED", room)
         retriever = Retriever(archive, ranked=60)
         assert [found(retriever, ranker, query) for query in queries * 2] == fresh * 2
 

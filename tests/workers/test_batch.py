@@ -7,13 +7,14 @@ from datetime import date
 
 import pandas as pd
 import pytest
+from servers import read_file
 
 from deixis.errors import DeixisError
-from deixis.indexer.sources.locations import read_file, writing
+from deixis.indexer.sources.locations import writing
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
 from deixis.indexer.upkeep.backup import backup
-from deixis.indexer.upkeep.roots import remove
+from deixis.indexer.upkeep.source_folders import remove
 from deixis.query.engine import Engine
 from deixis.workers.batch import batch
 from deixis.workers.search_actors import IndexState, Request, Searcher

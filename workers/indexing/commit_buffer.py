@@ -1,31 +1,31 @@
-"""What became of each file of a run, gathered into commits."""
+"""Collects the result of each file of a run, counts the results, and commits them in batches."""
 
 import time
 from collections.abc import Iterable
 
-from deixis.indexer.sources.listing import Pending
+from deixis.indexer.sources.listing import PendingFile
 from deixis.indexer.sources.root import Root
-from deixis.indexer.store.edit import Edit, Entry
+from deixis.indexer.store.edit import Edit, FileResult
 from deixis.indexer.store.reader import Failure
 from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.writer import BATCH, Writer
 from deixis.workers.indexing.photo_worker import Features
-from deixis.workers.indexing.summary import FAILURES_KEPT, Tally
+from deixis.workers.indexing.summary import FAILURES_KEPT, RunCounts
 
 _COMMIT_SECONDS = 0.5  # the most finished work that a crash can cost
 
 
-class Ledger:
+class CommitBuffer:
     def __init__(self, writer: Writer, roots: Iterable[Root] = ()) -> None:
-        """The roots go in with the first files, so that an unfinished run shows its sources."""
-        self.tally = Tally()
+        """`roots` are committed with the first files, so that an unfinished run shows its sources."""
+        self.counts = RunCounts()
         self._writer, self._roots = writer, iter(roots)
-        self._entries: list[Entry] = []
-        self._digests: set[bytes] = set()  # of the features among those
+        self._results: list[FileResult] = []
+        self._digests: set[bytes] = set()  # of the features that wait in `_results`
         self._committed = time.monotonic()
 
     def known(self, digests: list[bytes]) -> dict[bytes, bool]:
-        """Return those of the contents that have features already, and whether each has its cells."""
+        """Return the digests that already have features, each with whether it also has its cells."""
 
         def read(tables: Transaction) -> dict[bytes, bool]:
             numbers = {digest: tables.get("hashes", digest) for digest in digests}
@@ -34,53 +34,53 @@ class Ledger:
         uncommitted = self._digests.intersection(digests)
         return self._writer.store.database.read(read) | dict.fromkeys(uncommitted, True)
 
-    def add(self, file: Pending, digest: bytes, features: Features) -> None:
-        self.tally.added += 1
+    def add(self, file: PendingFile, digest: bytes, features: Features) -> None:
+        self.counts.added += 1
         self._digests.add(digest)
-        self._entries.append(
-            Entry(file.path, digest, features.record, features.captured, file.size, file.stamp)
+        self._results.append(
+            FileResult(file.path, digest, features.record, features.captured, file.size, file.stamp)
         )
 
-    def add_cells(self, file: Pending, digest: bytes, features: Features) -> None:
-        self.tally.cells_added += 1
+    def add_cells(self, file: PendingFile, digest: bytes, features: Features) -> None:
+        self.counts.cells_added += 1
         self._digests.add(digest)
         self.reuse(file, digest, features.record)
 
-    def reuse(self, file: Pending, digest: bytes, cells: bytes | None = None) -> None:
+    def reuse(self, file: PendingFile, digest: bytes, cells: bytes | None = None) -> None:
         if file.unchanged:
-            self.tally.unchanged += 1
+            self.counts.unchanged += 1
         else:
-            self.tally.reused += 1
-        self._entries.append(Entry(file.path, digest, size=file.size, stamp=file.stamp, cells=cells))
+            self.counts.reused += 1
+        self._results.append(FileResult(file.path, digest, size=file.size, stamp=file.stamp, cells=cells))
 
-    def fail_cells(self, file: Pending, digest: bytes, reason: str) -> None:
-        """The photo stays searchable without its cells, and the next run tries again."""
+    def fail_cells(self, file: PendingFile, digest: bytes, reason: str) -> None:
+        """Record that the cells failed. The photo stays searchable, and the next run tries again."""
         self._count_failure(file, f"it stays searchable, but its cells cannot be computed: {reason}")
-        self._entries.append(Entry(file.path, digest, size=file.size, stamp=file.stamp))
+        self._results.append(FileResult(file.path, digest, size=file.size, stamp=file.stamp))
 
-    def fail(self, file: Pending, reason: str) -> None:
-        """The file's content is at fault, so it is left alone until it changes."""
+    def fail(self, file: PendingFile, reason: str) -> None:
+        """Record that the file's content is at fault. It is not tried again until it changes."""
         self._count_failure(file, reason)
-        self._entries.append(Entry(file.path, size=file.size, stamp=file.stamp, failure=reason))
+        self._results.append(FileResult(file.path, size=file.size, stamp=file.stamp, failure=reason))
 
-    def unreadable(self, file: Pending, reason: str) -> None:
-        """Nothing is known of the content: a searchable photo stays so, and the next run tries again."""
+    def unreadable(self, file: PendingFile, reason: str) -> None:
+        """Record that a file cannot be read. A searchable photo stays so, and the next run tries again."""
         self._count_failure(file, reason)
         if not file.indexed:
-            self._entries.append(Entry(file.path, size=file.size, stamp=0, failure=reason))
+            self._results.append(FileResult(file.path, size=file.size, stamp=0, failure=reason))
 
     def commit_if_due(self) -> None:
-        if len(self._entries) >= BATCH or time.monotonic() - self._committed >= _COMMIT_SECONDS:
+        if len(self._results) >= BATCH or time.monotonic() - self._committed >= _COMMIT_SECONDS:
             self.commit()
 
     def commit(self) -> None:
-        entries, self._entries, self._digests = self._entries, [], set()
-        if entries:
+        results, self._results, self._digests = self._results, [], set()
+        if results:
             self._writer.edit(self._roots, Edit.set_root)
-            self._writer.commit(entries)
+            self._writer.commit(results)
         self._committed = time.monotonic()
 
-    def _count_failure(self, file: Pending, reason: str) -> None:
-        self.tally.failed += 1
-        if len(self.tally.failures) < FAILURES_KEPT:
-            self.tally.failures.append(Failure(file.path, reason))
+    def _count_failure(self, file: PendingFile, reason: str) -> None:
+        self.counts.failed += 1
+        if len(self.counts.failures) < FAILURES_KEPT:
+            self.counts.failures.append(Failure(file.path, reason))

@@ -1,6 +1,5 @@
 """The indexing job: scan, compare with the store, compute what is new, commit, and publish."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,11 +7,11 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from deixis.errors import UsageError
+from deixis.errors import DeixisError, UsageError
 from deixis.hardware import confined, core_count
 from deixis.indexer.ann import segments
-from deixis.indexer.sources.locations import Location
-from deixis.indexer.sources.plan import Plan, make_plan, require_reachable
+from deixis.indexer.sources.locations import Location, as_strings
+from deixis.indexer.sources.plan import Plan, make_plan
 from deixis.indexer.sources.root import unsupported_under
 from deixis.indexer.sources.scan import Scan
 from deixis.indexer.sources.stored_files import StoredFiles
@@ -24,14 +23,14 @@ from deixis.indexer.upkeep.prune import count_prunable, prune_features
 from deixis.indexer.upkeep.refresh_categories import refresh_categories
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
-from deixis.workers.indexing.summary import Forecast, Stages, Summary, Tally
+from deixis.workers.indexing.summary import Forecast, RunCounts, StageProgress, Summary
 
 if TYPE_CHECKING:
     from deixis.workers.indexing.photo_worker import ModelFactory
 
-_BYTES_A_PHOTO, _BYTES_OF_CELLS = 15_500, 4_100
+_BYTES_PER_PHOTO, _BYTES_OF_CELLS = 15_500, 4_100
 _TIME_OF_CELLS = 0.35  # as a share of the time that a new photo takes
-_PHOTOS_A_CORE_SECOND = 1.0
+_PHOTOS_PER_CORE_SECOND = 1.0
 
 
 def _ignore(*_: object) -> None:
@@ -52,7 +51,7 @@ def index(
     scene: str | None = None,
     timeout: float = 60,
     wait: float = 120,
-    progress: Stages | None = None,
+    progress: StageProgress | None = None,
     notify: Callable[[str], object] | None = None,
     model: "ModelFactory | None" = None,
 ) -> Summary:
@@ -67,21 +66,21 @@ def index(
     if workers is not None and workers < 1:
         raise UsageError("the number of workers must be 1 or more")
     scans, store = _open(sources, folder)
-    backbones = _backbones(store, detector, scene)
+    backbones = store.backbones if store and not (detector or scene) else Backbones.choose(detector, scene)
     heads = Heads.for_index(folder, backbones)
     with confined(None if address else workers), Writer.open(folder, backbones, heads.version) as writer:
 
-        def read(part: Plan) -> Tally:
+        def read(part: Plan) -> RunCounts:
             if not (part.pending or part.without_cells):
-                return Tally()
-            # Only now: the decoders take about as long to import as a rescan does to run.
+                return RunCounts()
+            # Imported late, since the decoders take about as long to import as a rescan takes to run.
             from deixis.workers.indexing.compute import compute
-            from deixis.workers.indexing.photo_worker import Recipe
+            from deixis.workers.indexing.photo_worker import ModelConfig
 
             return compute(
                 part,
                 writer,
-                Recipe(backbones, heads, model),
+                ModelConfig(backbones, heads, model),
                 workers=workers,
                 address=address,
                 timeout=timeout,
@@ -90,16 +89,16 @@ def index(
                 notify=notify or _ignore,
             )
 
-        plan = _make_plan(scans, writer.store, exclude, include, retry_failed, report)
-        # First, so that what is excluded stays out of the results however the run ends.
+        plan = make_plan(scans, writer.store, retry_failed, partial(report, "Scanning"), exclude, include)
+        # This comes first, so that what is excluded stays out of the results however the run ends.
         writer.store.database.write(plan.remember)
         writer.edit(plan.excluded, Edit.remove)
         writer.edit(plan.dropped_roots, Edit.remove_root)
         refresh_categories(writer, heads, partial(report, "Applying new heads"))
-        tally = read(plan)
-        raw_files = plan.settle_twins(decoded=StoredFiles(writer.store).is_searchable)
-        tally.extend(read(Plan(pending=raw_files)))
-        # Last, so that a photo which was moved is never missing from the results.
+        counts = read(plan)
+        raw_files = plan.resolve_raw_pairs(decoded=StoredFiles(writer.store).is_searchable)
+        counts.extend(read(Plan(pending=raw_files)))
+        # This comes last, so that a photo which was moved is never missing from the results.
         writer.edit(plan.gone, Edit.remove)
         pruned = prune_features(writer) if prune else 0
         writer.edit(plan.roots.values(), Edit.set_root)
@@ -108,27 +107,27 @@ def index(
         segments.publish(writer.store, partial(report, "Publishing"))
         seconds = time.monotonic() - began
         return Summary(
-            added=tally.added,
-            reused=tally.reused,
-            cells_added=tally.cells_added,
+            added=counts.added,
+            reused=counts.reused,
+            cells_added=counts.cells_added,
             skipped=plan.unchanged,
             removed=len(plan.gone) + len(plan.excluded),
-            failed=tally.failed,
+            failed=counts.failed,
             failed_before=plan.known_failures,
-            vanished=tally.vanished,
+            vanished=counts.vanished,
             kept=plan.kept,
             pruned=pruned,
             photos=writer.store.count(),
             seconds=round(seconds, 3),
-            rate=round(tally.added / seconds, 3),
-            devices=sorted(tally.devices),
-            failures=tally.failures,
+            rate=round(counts.added / seconds, 3),
+            devices=sorted(counts.devices),
+            failures=counts.failures,
             unsupported=unsupported_under(plan.roots.values()),
             paired=plan.paired.total(),
             excluded=plan.exclusions_in_force(),
             ignored=plan.ignored,
             unavailable=plan.unavailable,
-            dismissed_nodes=tally.dismissed_nodes,
+            dismissed_nodes=counts.dismissed_nodes,
         )
 
 
@@ -141,12 +140,12 @@ def forecast(
     include: Sequence[str] = (),
     prune: bool = False,
     retry_failed: bool = False,
-    progress: Stages | None = None,
+    progress: StageProgress | None = None,
 ) -> Forecast:
-    """What `index` would do. Nothing is written, and no model is loaded."""
+    """Return what `index` would do. Nothing is written, and no model is loaded."""
     scans, store = _open(sources, Path(index_folder).absolute())
-    plan = _make_plan(scans, store, exclude, include, retry_failed, progress or _ignore)
-    plan.settle_twins(decoded=lambda _: True)
+    plan = make_plan(scans, store, retry_failed, partial(progress or _ignore, "Scanning"), exclude, include)
+    plan.resolve_raw_pairs(decoded=lambda _: True)
     rate = store and store.meta("rate")
     work = len(plan.pending) + len(plan.without_cells) * _TIME_OF_CELLS
     return Forecast(
@@ -157,9 +156,9 @@ def forecast(
         failed_before=plan.known_failures,
         kept=plan.kept,
         pruned=count_prunable(store, chain(plan.gone, plan.excluded)) if store and prune else 0,
-        seconds=round(work / (rate or _PHOTOS_A_CORE_SECOND * core_count(workers)), 1),
+        seconds=round(work / (rate or _PHOTOS_PER_CORE_SECOND * core_count(workers)), 1),
         rate_measured=bool(rate),
-        disk_bytes=len(plan.pending) * _BYTES_A_PHOTO + len(plan.without_cells) * _BYTES_OF_CELLS,
+        disk_bytes=len(plan.pending) * _BYTES_PER_PHOTO + len(plan.without_cells) * _BYTES_OF_CELLS,
         unsupported=unsupported_under(plan.roots.values()),
         paired=plan.paired.total(),
         excluded=plan.exclusions_in_force(),
@@ -169,33 +168,12 @@ def forecast(
 
 
 def _open(sources: Location | Sequence[Location], folder: Path) -> tuple[list[Scan], Store | None]:
-    """The sources and the index as it stands, with the mistakes in either refused before any work."""
+    """Return a scan of each source, and the store if there is one. Mistakes in either are raised here."""
     store = Store.open(folder) if exists(folder) else None
-    scans = [Scan(store.as_stored(path) if store else path, skip=[folder]) for path in _texts(sources)]
-    require_reachable(scans, store)
+    scans = [Scan(store.as_stored(path) if store else path, skip=[folder]) for path in as_strings(sources)]
+    for scan in scans:
+        if scan.error and not (store and store.holds(scan.root)):  # an indexed source may be unmounted
+            raise DeixisError(f"cannot index {scan.root}: {scan.error}")
     if store is None:
         require_unused(folder)
     return scans, store
-
-
-def _make_plan(
-    scans: Sequence[Scan],
-    store: Store | None,
-    exclude: Sequence[str],
-    include: Sequence[str],
-    retry_failed: bool,
-    report: Stages,
-) -> Plan:
-    def progress(seen: int) -> None:
-        report("Scanning", seen, None)
-
-    return make_plan(scans, store, retry_failed, progress, _texts(exclude), _texts(include))
-
-
-def _texts(given: Location | Sequence[Location]) -> list[str]:
-    """Return a list of strings for one path or pattern, or for several."""
-    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
-
-
-def _backbones(store: Store | None, detector: str | None, scene: str | None) -> Backbones:
-    return store.backbones if store and not (detector or scene) else Backbones.choose(detector, scene)

@@ -1,4 +1,4 @@
-"""What a worker does with a batch of photos, as a Ray actor or in a child process.
+"""The worker that turns photos into features, as a Ray actor or in a child process.
 
 A batch takes three calls: `read`, `decode` and `extract`. After the first the driver says which contents
 are new, and since it knows which call hung or crashed, it can tell a bad photo from a slow model. Calls for
@@ -31,7 +31,7 @@ from deixis.models.record import Records
 
 Device = Literal["cpu", "cuda"]
 
-_READERS = 8  # reading waits on disks and networks, so it has threads even on one core
+_READERS = 8  # threads; reading waits on disks and networks, so even one core gets several
 
 
 class Model(Protocol):
@@ -53,7 +53,7 @@ ModelFactory = Callable[[Backbones, Heads, Device, int], Model]  # the last argu
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelConfig:
     """How every worker of a run makes its model. A factory must be importable on the workers."""
 
     backbones: Backbones
@@ -62,7 +62,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedModel:
     device: Device
     batch: int
 
@@ -75,40 +75,40 @@ class Features:
 
 @dataclass(frozen=True)
 class Problem:
-    """Errors travel as values, so that a call which raises can only mean that the worker is lost."""
+    """An error, sent as a value so that a call which raises can only mean that the worker is lost."""
 
     reason: str
 
 
 class PhotoWorker:
-    def __init__(self, recipe: Recipe, gpu: bool, threads: int) -> None:
-        self._recipe, self._gpu, self._threads = recipe, gpu, threads
+    def __init__(self, config: ModelConfig, gpu: bool, threads: int) -> None:
+        self._config, self._gpu, self._threads = config, gpu, threads
         self._readers, self._decoders = ThreadPoolExecutor(_READERS), ThreadPoolExecutor(threads)
-        self._model_turn = threading.Lock()
-        self._loaded: Loaded | Problem | None = None
+        self._model_lock = threading.Lock()
+        self._loaded: LoadedModel | Problem | None = None
         self._files: dict[int, list[bytes]] = {}
         self._pictures: dict[int, list[Picture]] = {}
 
-    def arrive(self) -> None:
-        """Returns as soon as the worker has been placed."""
+    def ping(self) -> None:
+        """Do nothing. The reply tells the supervisor that the worker has started."""
 
-    def load(self, trial: bool) -> Loaded | Problem:
-        """Load the model, once. With `trial`, also show that this worker can take a photo through."""
-        with self._model_turn:
+    def load(self, trial: bool) -> LoadedModel | Problem:
+        """Load the model, once. With `trial`, also run a test picture through it."""
+        with self._model_lock:
             self._loaded = self._loaded or self._load(trial)
         return self._loaded
 
-    def _load(self, trial: bool) -> Loaded | Problem:
+    def _load(self, trial: bool) -> LoadedModel | Problem:
         try:
             device: Device = "cuda" if self._gpu and _cuda_works() else "cpu"
-            factory = self._recipe.factory or _extractor
-            self._model = factory(self._recipe.backbones, self._recipe.heads, device, self._threads)
+            factory = self._config.factory or _extractor
+            self._model = factory(self._config.backbones, self._config.heads, device, self._threads)
         except Exception as error:
             return Problem(f"cannot load the model: {_describe(error)}")
-        return (self._trial() if trial else None) or Loaded(device, self._model.batch)
+        return (self._trial() if trial else None) or LoadedModel(device, self._model.batch)
 
     def read(self, batch: int, paths: Sequence[str]) -> list[bytes | Problem]:
-        """Each file's hash. Its bytes are held for `decode`."""
+        """Return each file's hash, or why it cannot be read. The bytes are held for `decode`."""
 
         def read_one(path: str) -> tuple[bytes, bytes | Problem]:
             try:
@@ -141,18 +141,18 @@ class PhotoWorker:
     def extract(self, batch: int, cells_only: Sequence[bool]) -> list[Features | Problem] | Problem:
         """Return an outcome for each picture, or one problem if it is the model that does not work."""
         jobs = list(zip(self._pictures.pop(batch), cells_only, strict=True))
-        with self._model_turn:
+        with self._model_lock:
             with suppress(Exception):  # each picture is then tried alone, which tells whose fault it is
                 return [*self._features(jobs)]
-            return self._trial() or [self._alone(*job) for job in jobs]
+            return self._trial() or [self._extract_one(*job) for job in jobs]
 
     def _trial(self) -> Problem | None:
-        """What goes wrong with a picture that is beyond reproach."""
+        """Run a picture that is known to be good, and return the problem if even that fails."""
         Image.linear_gradient("L").save(file := BytesIO(), "JPEG")
-        outcome = self._alone(decode(file.getvalue(), self._model.side), cells_only=False)
+        outcome = self._extract_one(decode(file.getvalue(), self._model.side), cells_only=False)
         return Problem(f"cannot run the model: {outcome.reason}") if isinstance(outcome, Problem) else None
 
-    def _alone(self, picture: Picture, cells_only: bool) -> Features | Problem:
+    def _extract_one(self, picture: Picture, cells_only: bool) -> Features | Problem:
         try:
             return self._features([(picture, cells_only)])[0]
         except Exception as error:
@@ -161,11 +161,11 @@ class PhotoWorker:
     def _features(self, jobs: Sequence[tuple[Picture, bool]]) -> list[Features]:
         """Return the features of pictures, each of which comes with whether only its cells are wanted."""
         rows: dict[bool, Iterator[np.void]] = {}
-        for kind in {cells_only for _, cells_only in jobs}:
-            pictures = [picture for picture, cells_only in jobs if cells_only == kind]
-            extract = self._model.extract_cells if kind else self._model.extract
+        for only_cells in {cells_only for _, cells_only in jobs}:
+            pictures = [picture for picture, cells_only in jobs if cells_only == only_cells]
+            extract = self._model.extract_cells if only_cells else self._model.extract
             sizes = [(picture.width, picture.height) for picture in pictures]
-            rows[kind] = iter(extract([picture.pixels for picture in pictures], sizes))
+            rows[only_cells] = iter(extract([picture.pixels for picture in pictures], sizes))
         return [Features(next(rows[cells_only]).tobytes(), picture.captured) for picture, cells_only in jobs]
 
 

@@ -1,4 +1,4 @@
-"""Publishing FAISS files in the course of a long run, since a search has to scan what is not in them."""
+"""Publishes FAISS files during a long run, since a search has to scan what is not in them."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -14,9 +14,9 @@ INTERVAL = 120  # seconds from the end of one build to the start of the next
 
 @contextmanager
 def publishing(store: Store) -> Iterator[Callable[[], None]]:
-    """Gives a function to call often. Builds run in a thread, so that no worker waits for one.
+    """Yield a function to call often, which starts a build when one is due, in a background thread.
 
-    A block that ends well waits for the build under way, and one that fails abandons it.
+    On leaving, the block waits for the build under way, or abandons it if the block failed.
     """
     abandoned, due = Event(), time.monotonic() + INTERVAL
     build: Future[bool] | None = None

@@ -7,21 +7,21 @@ from deixis.indexer.sources.exclusions import Exclusion
 from deixis.indexer.sources.plan import IgnoredSource, Unavailable
 from deixis.indexer.store.reader import Failure
 
-Stages = Callable[[str, int, int | None], object]  # the stage's name, how much is done, and of how much
+StageProgress = Callable[[str, int, int | None], object]  # takes a stage's name, the amount done, the total
 
 FAILURES_KEPT = 1000  # in memory; the store has them all
 
 
 @dataclass
-class Tally:
-    """Kept while the workers run."""
+class RunCounts:
+    """The counts that are kept while the workers run."""
 
     added: int = 0  # files whose features were computed
-    reused: int = 0  # files with a content that the index had: renamed, copied, touched or come back
+    reused: int = 0  # files with a content that the index had: renamed, copied, touched or restored
     unchanged: int = 0  # files that were read only for their cells
     cells_added: int = 0  # photos that the index had without their cells
     failed: int = 0
-    vanished: int = 0  # between the scan and their turn
+    vanished: int = 0  # files that were deleted between the scan and being read
     failures: list[Failure] = field(default_factory=list)
     devices: set[str] = field(default_factory=set)
     dismissed_nodes: dict[str, str] = field(default_factory=dict)
@@ -30,7 +30,7 @@ class Tally:
     def done(self) -> int:
         return self.added + self.reused + self.unchanged + self.failed + self.vanished
 
-    def extend(self, later: "Tally") -> None:
+    def extend(self, later: "RunCounts") -> None:
         self.added += later.added
         self.reused += later.reused
         self.unchanged += later.unchanged
@@ -44,34 +44,34 @@ class Tally:
 
 @dataclass(frozen=True)
 class Summary:
-    """Counts are of files, but for `photos`, `cells_added` and `pruned`, where exact copies count once."""
+    """What a run did. Counts are of files, except `photos`, `cells_added` and `pruned`: distinct photos."""
 
     added: int  # features computed
-    reused: int  # renamed, moved, copied or come back: features that the index had
+    reused: int  # renamed, moved, copied or restored, so the index had their features
     skipped: int  # unchanged since the last run
     cells_added: int  # photos that the index had without their cells
     removed: int  # no longer in the results
     failed: int  # in this run
     failed_before: int  # unchanged since they failed, and not tried again
-    vanished: int  # went between the scan and their turn
+    vanished: int  # deleted between the scan and being read
     kept: int  # out of reach, and still searchable
     pruned: int  # photos whose features were dropped
     photos: int  # searchable now, in the whole index
     seconds: float
     rate: float  # files added a second, start-up included
-    devices: list[str]  # that the models ran on
+    devices: list[str]  # those that the models ran on
     failures: list[Failure]  # the first thousand of this run
     unsupported: dict[str, int]  # files left out, by extension
-    paired: int  # RAW files that are left to a JPEG or HEIC file of the same shot
+    paired: int  # RAW files that are skipped in favour of a JPEG or HEIC file of the same shot
     excluded: list[Exclusion]  # those in force in these sources
     ignored: list[IgnoredSource]
     unavailable: list[Unavailable]
-    dismissed_nodes: dict[str, str]  # name: why
+    dismissed_nodes: dict[str, str]  # the reason, by the node's name
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """No file is hashed for it, so renamed and copied ones count as new: time and disk are upper bounds."""
+    """What a run would do. Renamed and copied files count as new, so time and disk are upper bounds."""
 
     to_read: int
     cells_to_add: int  # unchanged photos that would be read too, for their cells alone

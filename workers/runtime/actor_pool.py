@@ -1,4 +1,4 @@
-"""Workers as Ray actors: one on each GPU of the cluster or, if it has none, on each core."""
+"""Runs workers as Ray actors: one on each GPU of the cluster or, if it has none, on each core."""
 
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future
@@ -10,12 +10,12 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from deixis.workers.runtime.pool import Node, Slot
 
-_MEMORY = 2**30  # that an actor takes; on a node with less for each core, actors share out the cores
+_ACTOR_BYTES = 2**30  # a node with less memory for each core runs fewer actors, which share its cores
 _GPU_CORES = 16  # enough to decode for one card
-_CALLS = 8  # that an actor serves at once
+_CONCURRENT_CALLS = 8
 
 
-class Actor:
+class ActorHandle:
     def __init__(self, actor: Any) -> None:
         self._actor = actor
 
@@ -27,60 +27,64 @@ class Actor:
 
 
 class ActorPool:
-    """Makes `kind(recipe, gpu, threads)` on the Ray that this process is connected to."""
+    """Starts `worker_class(config, gpu, threads)` on the Ray that this process is connected to."""
 
-    def __init__(self, kind: type, recipe: object, gpus: bool = True) -> None:
-        self._unused = {} if gpus else {"GPU": 0.0}
-        self._kind: Any = ray.remote(kind)
-        self._recipe = ray.put(recipe)
+    def __init__(self, worker_class: type, config: object, gpus: bool = True) -> None:
+        self._hidden_resources = {} if gpus else {"GPU": 0.0}
+        self._worker_class: Any = ray.remote(worker_class)
+        self._config = ray.put(config)
 
     def slots(self, avoid: Collection[Node]) -> list[Slot]:
-        nodes = [(node, room | self._unused) for node, room in _nodes() if node not in avoid]
-        slots = [slot for node, room in nodes for slot in _slots(node, room)]
+        nodes = [
+            (node, resources | self._hidden_resources) for node, resources in _nodes() if node not in avoid
+        ]
+        slots = [slot for node, resources in nodes for slot in _slots(node, resources)]
         return [slot for slot in slots if slot.gpu] or slots
 
-    def start(self, slot: Slot) -> Actor:
-        # Pinned, so that a failure has a node to its name. The driver restarts it, and not Ray.
-        options = self._kind.options(
+    def start(self, slot: Slot) -> ActorHandle:
+        # Pinning lets a failure be traced to a node. The supervisor restarts the actor; Ray does not.
+        options = self._worker_class.options(
             num_cpus=0 if slot.gpu else slot.threads,  # a GPU node may offer Ray no cores at all
             num_gpus=int(slot.gpu),
-            max_concurrency=_CALLS,
-            scheduling_strategy=_on(slot.node),
+            max_concurrency=_CONCURRENT_CALLS,
+            scheduling_strategy=_pinned_to(slot.node),
         )
-        return Actor(options.remote(self._recipe, slot.gpu, slot.threads))
+        return ActorHandle(options.remote(self._config, slot.gpu, slot.threads))
 
-    def answers(self, node: Node) -> bool:
+    def is_reachable(self, node: Node) -> bool:
         # Ray lists a node as alive for a while after it went, so only a task can tell.
         task: Any = ray.remote(lambda: True)
         try:
-            return ray.get(task.options(num_cpus=0, scheduling_strategy=_on(node)).remote(), timeout=30)
+            return ray.get(
+                task.options(num_cpus=0, scheduling_strategy=_pinned_to(node)).remote(), timeout=30
+            )
         except RayError:
             return False
 
-    def shortage(self) -> str:
+    def describe_shortage(self) -> str:
         return "; ".join(
-            f"{node.name} has none of its {'GPUs' if room.get('GPU') else 'CPUs'} free"
-            if any(_slots(node, room))
+            f"{node.name} has none of its {'GPUs' if resources.get('GPU') else 'CPUs'} free"
+            if any(_slots(node, resources))
             else f"{node.name} offers no CPU or GPU"
-            for node, room in _nodes()
+            for node, resources in _nodes()
         )
 
 
-def _on(node: Node) -> NodeAffinitySchedulingStrategy:
+def _pinned_to(node: Node) -> NodeAffinitySchedulingStrategy:
     return NodeAffinitySchedulingStrategy(node.id, soft=False)
 
 
 def _nodes() -> Iterator[tuple[Node, dict[str, float]]]:
-    """Each living node, and its resources."""
+    """Yield each living node with its resources."""
     for node in ray.nodes():
         if node["Alive"]:
             name = f"node {node['NodeManagerHostname']} ({node['NodeManagerAddress']}, {node['NodeID'][:8]})"
             yield Node(node["NodeID"], name), node["Resources"]
 
 
-def _slots(node: Node, room: dict[str, float]) -> Iterator[Slot]:
-    cores, gpus = int(room.get("CPU", 0)), int(room.get("GPU", 0))
-    count = gpus or min(cores, max(1, int(room.get("memory", 0) // _MEMORY)))
+def _slots(node: Node, resources: dict[str, float]) -> Iterator[Slot]:
+    cores, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
+    count = gpus or min(cores, max(1, int(resources.get("memory", 0) // _ACTOR_BYTES)))
     for number in range(count):
         share = (cores + number) // count
         yield Slot(node, number, bool(gpus), min(max(share, 1), _GPU_CORES) if gpus else share)

@@ -1,6 +1,6 @@
-"""A worker in a plain child process, for work that should not wait for Ray to start.
+"""Runs a worker in a plain child process, for work that should not wait for Ray to start.
 
-A decoder that hangs or crashes still takes only this process with it.
+As with Ray, a decoder that hangs or crashes takes only the worker's process with it.
 """
 
 import ctypes
@@ -25,31 +25,31 @@ _PR_SET_PDEATHSIG = 1
 
 
 class ChildPool:
-    """Makes one `kind(recipe, gpu, threads)`, with all the threads."""
+    """Starts a single `worker_class(config, gpu, threads)`, which gets all the threads."""
 
-    def __init__(self, kind: type, recipe: object, threads: int) -> None:
-        self._kind, self._recipe = kind, recipe
+    def __init__(self, worker_class: type, config: object, threads: int) -> None:
+        self._worker_class, self._config = worker_class, config
         self._slot = Slot(_HERE, 0, may_have_gpu(), threads)
 
     def slots(self, avoid: Collection[Node]) -> list[Slot]:
         return [] if _HERE in avoid else [self._slot]
 
-    def start(self, slot: Slot) -> "Child":
-        return Child(self._kind, self._recipe, slot.gpu, slot.threads)
+    def start(self, slot: Slot) -> "ChildHandle":
+        return ChildHandle(self._worker_class, self._config, slot.gpu, slot.threads)
 
-    def answers(self, node: Node) -> bool:
+    def is_reachable(self, node: Node) -> bool:
         return True
 
-    def shortage(self) -> str:
+    def describe_shortage(self) -> str:
         return f"{_HERE.name} is too busy"
 
 
-class Child:
-    """The driver's end. The process exits when this end closes, however the driver dies."""
+class ChildHandle:
+    """Starts a worker's process and calls it through a pipe. The process exits however the driver dies."""
 
-    def __init__(self, kind: type, *arguments: object) -> None:
+    def __init__(self, worker_class: type, *arguments: object) -> None:
         self._pipe, theirs = Pipe()
-        # Not `multiprocessing`, which would run the caller's main script again.
+        # `multiprocessing` is not used, since it would run the caller's main script again.
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
@@ -59,22 +59,22 @@ class Child:
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,  # Ctrl-C is the driver's to handle
             )
-        self._tickets = itertools.count()
+        self._call_ids = itertools.count()
         self._waiting: dict[int, Future[Any]] = {}
         self._ended: str | None = None
         self._lock = threading.Lock()
-        self._send((kind, arguments))
+        self._send((worker_class, arguments))
         threading.Thread(target=self._listen, daemon=True).start()
 
     def call(self, method: str, *arguments: object) -> Future[Any]:
         future: Future[Any] = Future()
-        ticket = next(self._tickets)
+        call_id = next(self._call_ids)
         with self._lock:
             if self._ended:
                 future.set_exception(ChildProcessError(self._ended))
                 return future
-            self._waiting[ticket] = future
-        self._send((ticket, method, arguments))
+            self._waiting[call_id] = future
+        self._send((call_id, method, arguments))
         return future
 
     def close(self) -> None:
@@ -90,8 +90,8 @@ class Child:
     def _listen(self) -> None:
         with suppress(EOFError, OSError):
             while True:
-                ticket, result = self._pipe.recv()
-                self._waiting.pop(ticket).set_result(result)
+                call_id, result = self._pipe.recv()
+                self._waiting.pop(call_id).set_result(result)
         status = self._process.wait()
         with self._lock:
             self._ended = signal.strsignal(-status) if status < 0 else f"exit status {status}"
@@ -101,17 +101,17 @@ class Child:
 
 
 def _serve(pipe: Connection) -> None:
-    kind, arguments = pipe.recv()
-    worker, sending = kind(*arguments), threading.Lock()
+    worker_class, arguments = pipe.recv()
+    worker, sending = worker_class(*arguments), threading.Lock()
 
-    def answer(ticket: int, method: str, arguments: tuple[object, ...]) -> None:
+    def answer(call_id: int, method: str, arguments: tuple[object, ...]) -> None:
         try:
             result = getattr(worker, method)(*arguments)
         except BaseException:
             traceback.print_exc()
             os._exit(1)
         with sending, suppress(OSError):
-            pipe.send((ticket, result))
+            pipe.send((call_id, result))
 
     while True:
         threading.Thread(target=answer, args=pipe.recv(), daemon=True).start()
@@ -122,4 +122,4 @@ if __name__ == "__main__":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     with suppress(EOFError, OSError):
         _serve(Connection(int(sys.argv[1])))
-    os._exit(0)  # without waiting for a thread that hangs
+    os._exit(0)  # exit without waiting for a thread that hangs

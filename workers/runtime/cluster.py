@@ -1,7 +1,7 @@
-"""Starting a private Ray on this machine, or joining a cluster.
+"""Starts a private Ray on this machine, or joins a cluster.
 
 Left to its defaults, Ray listens on every interface and asks cloud metadata addresses who hosts it.
-Preventing both rests on Ray's internals, so its version is bound and a test looks at the sockets.
+Preventing both rests on Ray's internals, so its version is pinned and a test checks the sockets.
 """
 
 import logging
@@ -15,33 +15,34 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from deixis.errors import DeixisError, UsageError
-from deixis.workers.runtime.janitor import swept_folder
+from deixis.workers.runtime.ray_cleanup import ray_temp_folder
 
-_QUIET = {
+_NO_OUTSIDE_TRAFFIC = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",  # one report is posted even when disabled
     "RAY_ENABLE_AUTO_CONNECT": "0",  # else a stray call starts a Ray with the defaults
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # else `uv run` uploads the current folder, photos included
 }
 _LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # whatever its name, it works on Linux too
-_LEAN = {
+_FAST_START = {
     "RAY_enable_metrics_collection": "0",
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
 }
-_FINDABLE = {"SPT_NOENV": "1"}  # else a process's title overwrites the environment that the janitor reads
+# Otherwise a process's title overwrites the environment by which `ray_cleanup` finds the process.
+_KEEP_ENVIRONMENT = {"SPT_NOENV": "1"}
 _OBJECT_STORE_BYTES = 200 * 2**20  # only features pass through it, never pixels
 
 
 @contextmanager
 def connect(address: str | None, cpus: int | None = None) -> Iterator[None]:
-    """Be a Ray driver for the length of the block.
+    """Connect this process to Ray for the length of the block.
 
     With no `address` this starts a Ray of `cpus` cores that only this process can reach. Its processes
     die with this one, however it ends. A program that has connected to Ray itself keeps its connection.
     """
     with ExitStack() as stack:
-        stack.enter_context(_override(os.environ, _QUIET))
+        stack.enter_context(_override(os.environ, _NO_OUTSIDE_TRAFFIC))
         import ray
         from ray._private import worker
 
@@ -61,15 +62,15 @@ def connect(address: str | None, cpus: int | None = None) -> Iterator[None]:
 
 @contextmanager
 def private() -> Iterator[Path]:
-    """Settings under which Ray nodes bind loopback and want a new token, and a folder for their files.
+    """Make Ray nodes bind loopback and require a new token, and yield a folder for their files.
 
     Nodes must be started with HOME and RAY_TMPDIR set to that folder. Ray's metadata probe is skipped only
     where HOME holds a cluster configuration, and it runs in the background, so the folder outlives the start.
     """
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    # Not TMPDIR, which can be too long for the path of a socket.
+    # TMPDIR is not used, since it can be too long for the path of a socket.
     parent = os.environ.get("RAY_TMPDIR", "/tmp")
-    with swept_folder(parent) as folder, _settings(_LOOPBACK | _LEAN | _FINDABLE | token):
+    with ray_temp_folder(parent) as folder, _settings(_LOOPBACK | _FAST_START | _KEEP_ENVIRONMENT | token):
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
         yield folder
 
@@ -77,7 +78,7 @@ def private() -> Iterator[Path]:
 @contextmanager
 def _settings(variables: Mapping[str, str]) -> Iterator[None]:
     """Set variables for Ray's processes, and for this one, which may have read them at import already."""
-    with _override(os.environ, _QUIET), ExitStack() as stack:
+    with _override(os.environ, _NO_OUTSIDE_TRAFFIC), ExitStack() as stack:
         from ray._private import auto_init_hook, ray_constants
         from ray._private.authentication_test_utils import reset_auth_token_state
 
@@ -124,7 +125,7 @@ def _join(address: str) -> None:
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself retries a dead address for minutes."""
+    """Raise at once if nothing listens at the address. Ray itself would retry for minutes."""
     try:
         parts = urlsplit(f"//{address}")
         host, port = parts.hostname, parts.port

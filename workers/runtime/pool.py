@@ -1,4 +1,4 @@
-"""Where workers can run, and the handle that a driver holds on each."""
+"""The interface of a pool, which says where workers can run and starts them there."""
 
 from collections.abc import Collection
 from concurrent.futures import Future
@@ -14,7 +14,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Slot:
-    """Room for one worker."""
+    """The resources for one worker on a node."""
 
     node: Node
     number: int  # among the node's slots
@@ -22,9 +22,9 @@ class Slot:
     threads: int
 
 
-class Handle(Protocol):
+class WorkerHandle(Protocol):
     def call(self, method: str, *arguments: object) -> Future[Any]:
-        """The future fails only if the worker is lost."""
+        """Call a method of the worker. The future fails only if the worker is lost."""
         ...
 
     def close(self) -> None:
@@ -34,15 +34,15 @@ class Handle(Protocol):
 
 class Pool(Protocol):
     def slots(self, avoid: Collection[Node]) -> list[Slot]:
-        """The room there is now, used or not, on all nodes but these."""
+        """Return the slots, used or free, of all nodes but those in `avoid`."""
         ...
 
-    def start(self, slot: Slot) -> Handle: ...
+    def start(self, slot: Slot) -> WorkerHandle: ...
 
-    def answers(self, node: Node) -> bool:
-        """Whether a node is still there."""
+    def is_reachable(self, node: Node) -> bool:
+        """Return whether a node is still there."""
         ...
 
-    def shortage(self) -> str:
-        """Why no worker may have started."""
+    def describe_shortage(self) -> str:
+        """Return the likely reason why no worker has started, for a message."""
         ...

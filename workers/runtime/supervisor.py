@@ -1,7 +1,7 @@
-"""Keeping a worker in every slot, and running tasks on them, through hangs, crashes and nodes that leave.
+"""Keeps a worker in every slot and runs tasks on them, through hangs, crashes and nodes that leave.
 
-A task is a generator: it yields a `Call` and is sent the result, or thrown `WorkerLost`. All tasks run in
-the driver's one thread, so they share their state without locks.
+A task is a generator: it yields a `Call`, and is sent the result or thrown `WorkerLost`. All tasks run in the
+driver's one thread, so they share their state without locks.
 """
 
 import time
@@ -14,16 +14,16 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from deixis.errors import DeixisError
-from deixis.workers.runtime.pool import Handle, Node, Pool, Slot
+from deixis.workers.runtime.pool import Node, Pool, Slot, WorkerHandle
 
-_ARRIVAL_SECONDS = 90  # after which a slot is taken to be held by another job, and others are tried first
-_FAULTS = 5  # in a row, after which a node is given up
+_START_SECONDS = 90  # after this, the slot is assumed to be held by another job, and others go first
+_MAX_FAILURES = 5  # a node is dismissed after this many in a row
 
 
 class Call(NamedTuple):
     method: str
     arguments: tuple[object, ...]
-    seconds: float  # after which the worker is killed as hung
+    seconds: float  # if the call takes longer, the worker is killed as hung
 
 
 Task = Generator[Call, Any, None]
@@ -38,65 +38,68 @@ class WorkerLost(Exception):
 @dataclass(eq=False)
 class Worker:
     slot: Slot
-    handle: Handle
-    arrived: bool = False
-    tasks: dict[Task, float] = field(default_factory=dict)  # and when the call of each is overdue
+    handle: WorkerHandle
+    started: bool = False
+    tasks: dict[Task, float] = field(default_factory=dict)  # the deadline of each task's current call
 
 
-class Crew:
-    """At most `most` workers. With none for `wait` seconds, or no usable node, `step` raises."""
+class WorkerSupervisor:
+    """Starts up to `max_workers` workers, replaces those that are lost, and runs tasks on them."""
 
-    def __init__(self, pool: Pool, most: int, wait: float, notify: Callable[[str], object]) -> None:
+    def __init__(self, pool: Pool, max_workers: int, wait: float, notify: Callable[[str], object]) -> None:
         self.pool = pool
-        self.dismissed: dict[Node, str] = {}  # and why
+        self.dismissed: dict[Node, str] = {}  # nodes that get no more work, each with the reason
         self.losses: Counter[Node] = Counter()
         self.notify = notify
-        self._most, self._wait = most, wait
+        self._max_workers, self._wait = max_workers, wait
         self._workers: dict[Slot, Worker] = {}
-        self._answers: SimpleQueue[tuple[Worker, Task, Future[Any]]] = SimpleQueue()
+        self._replies: SimpleQueue[tuple[Worker, Task, Future[Any]]] = SimpleQueue()
         self._starts: Counter[Slot] = Counter()
-        self._faults: Counter[Node] = Counter()
+        self._failures: Counter[Node] = Counter()
         self._nodes: set[Node] = set()
-        self._now = self._staffed = self._next_round = 0.0
-        self._ticked = time.monotonic()
+        self._now = self._last_ready = self._next_check = 0.0
+        self._last_step = time.monotonic()
 
     def ready(self) -> list[Worker]:
-        return [worker for worker in self._workers.values() if worker.arrived]
+        return [worker for worker in self._workers.values() if worker.started]
 
     def start(self, worker: Worker, task: Task) -> None:
         self._advance(worker, task, None)
 
     def step(self) -> None:
-        """Wait a moment for answers, and take their tasks on."""
-        if self._now >= self._next_round:
-            self._next_round = self._now + 0.5
-            self._kill_overdue()
-            self._hire()
-        with suppress(Empty):
-            self._take(*self._answers.get(timeout=0.1))
-            for _ in range(self._answers.qsize()):
-                self._take(*self._answers.get())
-        # Time in which the driver itself stood still, as after Ctrl-Z, counts against no worker.
-        before, self._ticked = self._ticked, time.monotonic()
-        self._now += min(self._ticked - before, 1)
+        """Wait briefly for replies, and resume the tasks that they belong to.
 
-    def fault(self, node: Node, reason: str) -> None:
-        """Something went wrong that may be the node's doing. Too many in a row dismiss it."""
-        self._faults[node] += 1
-        if self._faults[node] >= _FAULTS:
+        Raise DeixisError if no usable node is left, or if there has been no worker for `wait` seconds.
+        """
+        if self._now >= self._next_check:
+            self._next_check = self._now + 0.5
+            self._kill_overdue()
+            self._fill_slots()
+        with suppress(Empty):
+            self._handle_reply(*self._replies.get(timeout=0.1))
+            for _ in range(self._replies.qsize()):
+                self._handle_reply(*self._replies.get())
+        # Time in which the driver itself stood still, as after Ctrl-Z, counts against no worker.
+        before, self._last_step = self._last_step, time.monotonic()
+        self._now += min(self._last_step - before, 1)
+
+    def record_failure(self, node: Node, reason: str) -> None:
+        """Count a failure that may be the node's fault. Too many in a row dismiss the node."""
+        self._failures[node] += 1
+        if self._failures[node] >= _MAX_FAILURES:
             self.dismiss(node, reason)
 
-    def clear(self, node: Node) -> None:
-        """The node has just done good work."""
-        del self._faults[node]
+    def record_success(self, node: Node) -> None:
+        """Reset the node's count of failures in a row."""
+        del self._failures[node]
 
     def dismiss(self, node: Node, reason: str) -> None:
         self.dismissed.setdefault(node, reason)
-        self._next_round = 0
+        self._next_check = 0
 
-    def broken(self) -> dict[str, str]:
-        """The dismissed nodes, and why. One that has left only seemed to fail, and may be replaced."""
-        return {node.name: why for node, why in self.dismissed.items() if self.pool.answers(node)}
+    def failed_nodes(self) -> dict[str, str]:
+        """Return why each dismissed node failed, omitting those that only seemed to because they left."""
+        return {node.name: why for node, why in self.dismissed.items() if self.pool.is_reachable(node)}
 
     def close(self) -> None:
         while self._workers:
@@ -109,21 +112,21 @@ class Crew:
             return
         worker.tasks[task] = self._now + call.seconds
         future = worker.handle.call(call.method, *call.arguments)
-        future.add_done_callback(lambda done: self._answers.put((worker, task, done)))
+        future.add_done_callback(lambda done: self._replies.put((worker, task, done)))
 
-    def _take(self, worker: Worker, task: Task, future: Future[Any]) -> None:
+    def _handle_reply(self, worker: Worker, task: Task, future: Future[Any]) -> None:
         if task not in worker.tasks:
             return
         if error := future.exception():
-            self._lose(worker, WorkerLost(str(error).strip().rpartition("\n")[2]))
+            self._drop_worker(worker, WorkerLost(str(error).strip().rpartition("\n")[2]))
         else:
             del worker.tasks[task]
             self._advance(worker, task, future.result())
 
-    def _lose(self, worker: Worker, loss: WorkerLost) -> None:
+    def _drop_worker(self, worker: Worker, loss: WorkerLost) -> None:
         del self._workers[worker.slot]
         worker.handle.close()
-        self.losses[worker.slot.node] += worker.arrived
+        self.losses[worker.slot.node] += worker.started
         while worker.tasks:
             with suppress(StopIteration):
                 worker.tasks.popitem()[0].throw(loss)
@@ -131,42 +134,45 @@ class Crew:
     def _kill_overdue(self) -> None:
         for worker in list(self._workers.values()):
             if any(deadline < self._now for deadline in worker.tasks.values()):
-                self._lose(worker, WorkerLost("it stopped answering", hung=True))
+                self._drop_worker(worker, WorkerLost("it stopped answering", hung=True))
 
-    def _hire(self) -> None:
+    def _fill_slots(self) -> None:
         slots = self.pool.slots(self.dismissed)
         for worker in list(self._workers.values()):
             if worker.slot.node in self.dismissed:
-                self._lose(worker, WorkerLost("its node was dismissed"))
-        if not slots and (broken := self.broken()):
-            raise DeixisError("; ".join(f"{name} {why}" for name, why in broken.items()))
-        self._report({slot.node for slot in slots} | {slot.node for slot in self._workers})
+                self._drop_worker(worker, WorkerLost("its node was dismissed"))
+        if not slots and (failed_nodes := self.failed_nodes()):
+            raise DeixisError("; ".join(f"{name} {why}" for name, why in failed_nodes.items()))
+        self._report_node_changes({slot.node for slot in slots} | {slot.node for slot in self._workers})
         free = sorted((slot for slot in slots if slot not in self._workers), key=self._starts.__getitem__)
-        for slot in free[: self._most - len(self._workers)]:
+        for slot in free[: self._max_workers - len(self._workers)]:
             self._starts[slot] += 1
             worker = self._workers[slot] = Worker(slot, self.pool.start(slot))
-            self.start(worker, self._arrive(worker))
+            self.start(worker, self._await_start(worker))
         if self.ready():
-            self._staffed = self._now
-        elif self._now - self._staffed > self._wait:
-            causes = [*(f"{node.name} {why}" for node, why in self.dismissed.items()), self.pool.shortage()]
+            self._last_ready = self._now
+        elif self._now - self._last_ready > self._wait:
+            causes = [
+                *(f"{node.name} {why}" for node, why in self.dismissed.items()),
+                self.pool.describe_shortage(),
+            ]
             raise DeixisError(f"no worker could be started in {self._wait:g} seconds: {'; '.join(causes)}")
 
-    def _report(self, nodes: set[Node]) -> None:
+    def _report_node_changes(self, nodes: set[Node]) -> None:
         for node in self._nodes - nodes:
             self.notify(f"{node.name} {self.dismissed.get(node, 'has left')}; its work goes to other nodes")
         if self._now:
             for node in nodes - self._nodes:
                 self.notify(f"{node.name} has joined")
         elif not nodes:
-            self.notify(f"waiting for a node to join: {self.pool.shortage()}")
+            self.notify(f"waiting for a node to join: {self.pool.describe_shortage()}")
         self._nodes = nodes
 
-    def _arrive(self, worker: Worker) -> Task:
+    def _await_start(self, worker: Worker) -> Task:
         try:
-            yield Call("arrive", (), _ARRIVAL_SECONDS)
+            yield Call("ping", (), _START_SECONDS)
         except WorkerLost as loss:
             if not loss.hung:
-                self.fault(worker.slot.node, f"cannot start a worker: {loss}")
+                self.record_failure(worker.slot.node, f"cannot start a worker: {loss}")
         else:
-            worker.arrived = True
+            worker.started = True

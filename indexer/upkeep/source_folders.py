@@ -1,8 +1,7 @@
-"""Moving or removing a whole folder of an index, without computing anything."""
+"""Relocates or removes a folder of an index, without computing any features."""
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -11,21 +10,20 @@ from deixis.indexer.ann import segments
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.exclusions import Exclusion, ExclusionMatcher, read_exclusions, write_exclusions
 from deixis.indexer.sources.folder_records import read_folder_records, write_folder_records
-from deixis.indexer.sources.listing import SourceError
 from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.paths import is_within
 from deixis.indexer.sources.patterns import rebase
 from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.sources.spool import Spool
 from deixis.indexer.store.edit import Edit
-from deixis.indexer.store.layout import FAILED, FILE, ID, folder_key, within
+from deixis.indexer.store.layout import FAILED, FILE, ID, folder_key
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.erase import erase_remnants
 from deixis.indexer.upkeep.prune import prune_features
 
-_SAMPLE = 100  # files looked for in a new place
+_SAMPLE = 100  # files that are looked for in the new place
 
 
 def relocate(index: str | os.PathLike[str], old: str, new: str) -> int:
@@ -54,7 +52,7 @@ def relocate(index: str | os.PathLike[str], old: str, new: str) -> int:
             edit.remove_root(root.path)
         for root in roots or [Root(old)]:
             edit.set_root(replace(root, path=os.fsdecode(moved(stored_path(root.path))), unavailable=None))
-        _move_what_is_remembered(tables, os.fsdecode(source), os.fsdecode(target))
+        _move_exclusions_and_records(tables, os.fsdecode(source), os.fsdecode(target))
         return sum(1 for folder_id, _ in folders for _ in tables.items("files", folder_id))
 
     def sample(tables: Transaction) -> list[tuple[bytes, int]]:
@@ -66,7 +64,9 @@ def relocate(index: str | os.PathLike[str], old: str, new: str) -> int:
         files = writer.store.database.read(sample)
         if files[0][0] == target:
             raise DeixisError(f"{old} is a file: give the folder that moved")
-        if not any(_is_there(*file) for file in files):
+        if not any(
+            (found := locations.try_stat(os.fsdecode(path))) and found[0] == size for path, size in files
+        ):
             raise DeixisError(
                 f"{new} does not hold the photos of {old}: "
                 f"{os.fsdecode(files[0][0])}, for one, is not there or is another file"
@@ -101,7 +101,7 @@ def _remove(writer: Writer, source: str, prune: bool) -> int:
         excluded, linked = ExclusionMatcher([removal]), set[bytes]()
         for key in tables.files_under(top):
             keys.append(key)
-            linked.update(_linked_copies(tables, key, excluded, top))
+            linked.update(_linked_copies(tables, key, excluded, removal.path))
         for key in linked:
             keys.append(key)
         return _roots_within(tables, top)
@@ -122,7 +122,7 @@ def _remove(writer: Writer, source: str, prune: bool) -> int:
     return len(keys)
 
 
-def _move_what_is_remembered(tables: Transaction, old: str, new: str) -> None:
+def _move_exclusions_and_records(tables: Transaction, old: str, new: str) -> None:
     """Move a folder's exclusions and records, and give it the patterns that held in it from above."""
 
     def moved(path: str) -> str:
@@ -140,19 +140,21 @@ def _move_what_is_remembered(tables: Transaction, old: str, new: str) -> None:
     write_folder_records(tables, {moved(path): each for path, each in read_folder_records(tables).items()})
 
 
-def _linked_copies(
-    tables: Transaction, key: bytes, excluded: ExclusionMatcher, top: bytes
-) -> Iterator[bytes]:
+def _linked_copies(tables: Transaction, key: bytes, excluded: ExclusionMatcher, top: str) -> Iterator[bytes]:
     """Yield the keys of the files outside `top` that hold the same photo and are links into `excluded`."""
     number = FILE.unpack_from(tables.require("files", key))[2]
     for link, _ in tables.items("paths", ID.pack(number)) if number != FAILED else ():
         copy = link[ID.size :]
-        if copy != key and not within(path := tables.path(copy), top) and excluded.of_file(os.fsdecode(path)):
+        if (
+            copy != key
+            and not is_within(path := os.fsdecode(tables.path(copy)), top)
+            and excluded.of_file(path)
+        ):
             yield copy
 
 
 def _roots_within(tables: Transaction, top: bytes) -> list[Root]:
-    return [root for root in read_roots(tables) if within(stored_path(root.path), top)]
+    return [root for root in read_roots(tables) if is_within(root.path, os.fsdecode(top))]
 
 
 def _require_held(store: Store, path: str) -> None:
@@ -160,9 +162,3 @@ def _require_held(store: Store, path: str) -> None:
         raise DeixisError(
             f"the index has no photos under {locations.absolute(path)}. `deixis status` lists its sources."
         )
-
-
-def _is_there(path: bytes, size: int) -> bool:
-    with suppress(SourceError):
-        return locations.stat(os.fsdecode(path))[0] == size
-    return False

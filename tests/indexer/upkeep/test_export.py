@@ -10,16 +10,16 @@ import pandas
 import pyarrow
 import pytest
 from pyarrow import parquet
-from standins import records_for
+from servers import read_file
+from standins import add_records, records_for
 
 from deixis.errors import DeixisError
-from deixis.indexer.sources import locations
 from deixis.indexer.store.edit import Edit
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import digest
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
-from deixis.indexer.upkeep import roots
+from deixis.indexer.upkeep import source_folders
 from deixis.indexer.upkeep.export import export
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.packing import unpack_levels
@@ -32,7 +32,7 @@ def make_index(folder, contents, days=None):
     records = records_for(seeds)
     records["size"], records["steps"], records["biases"], records["salience"] = (640, 480), 0.5, 1, 2
     with Writer.open(folder, Backbones.choose()) as writer:
-        writer.add(list(contents), records, list(map(digest, seeds)), days)
+        add_records(writer, list(contents), records, list(map(digest, seeds)), days)
     return folder
 
 
@@ -115,7 +115,7 @@ def test_photos_that_leave_during_an_export_are_left_out(tmp_path):
 
     def prune(done, total):
         if done < total:
-            roots.remove(index, "/photos/6", True)
+            source_folders.remove(index, "/photos/6", True)
 
     rows = exported(tmp_path, index, vectors=False, progress=prune)
     assert [row["path"] for row in rows] == list(many(600))
@@ -158,4 +158,4 @@ def test_a_failure_leaves_the_old_file(tmp_path, deixis):
 
 def test_an_export_goes_to_s3(tmp_path, s3):
     export([make_index(tmp_path / "i", many(3))], f"{s3}/a.parquet")
-    assert list(pandas.read_parquet(BytesIO(locations.read_file(f"{s3}/a.parquet"))).path) == list(many(3))
+    assert list(pandas.read_parquet(BytesIO(read_file(f"{s3}/a.parquet"))).path) == list(many(3))

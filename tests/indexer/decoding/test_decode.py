@@ -17,7 +17,7 @@ from PIL.ExifTags import IFD, Base
 
 from deixis.indexer.decoding.decode import DecodeError, decode
 
-FORMATS = Path(__file__).parents[3] / "shared/data/formats"
+FORMATS = Path(__file__).parents[4] / "shared/data/formats"
 LARGE = np.asarray(Image.fromarray(skimage.data.astronaut()[:384]).resize((704, 528)))
 PHOTO = np.asarray(Image.fromarray(LARGE).resize((128, 96)))
 GREY = np.asarray(Image.fromarray(PHOTO).convert("L"))

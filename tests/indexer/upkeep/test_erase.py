@@ -12,13 +12,13 @@ from standins import add_photos, contents, index, put_photos, start_reader
 
 from deixis.errors import DeixisError
 from deixis.indexer.ann import segments
-from deixis.indexer.store.edit import Edit, Entry
+from deixis.indexer.store.edit import Edit, FileResult
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep import erase
 from deixis.indexer.upkeep.backup import backup
 from deixis.indexer.upkeep.prune import prune_features
-from deixis.indexer.upkeep.roots import remove
+from deixis.indexer.upkeep.source_folders import remove
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.workers.check import check
 
@@ -27,7 +27,7 @@ KEPT, SECRET = 300, 100
 # Prunes, and is killed just before the rename with the given number.
 KILLED = """
 import itertools, os, sys
-from deixis.indexer.upkeep.roots import remove
+from deixis.indexer.upkeep.source_folders import remove
 renames, fatal = itertools.count(), int(sys.argv[2])
 sys.addaudithook(lambda event, _: event == "os.rename" and next(renames) == fatal and os.kill(os.getpid(), 9))
 remove(sys.argv[1], "/p/secret", prune=True)
@@ -38,7 +38,7 @@ remove(sys.argv[1], "/p/secret", prune=True)
 def folder(tmp_path):
     with Writer.open(tmp_path / "index", Backbones.choose()) as writer:
         add_photos(writer, "/p/secret/diagnosis", SECRET)
-        writer.commit([Entry("/p/secret/diagnosis.jpg", failure="the file is empty")])
+        writer.commit([FileResult("/p/secret/diagnosis.jpg", failure="the file is empty")])
         add_photos(writer, "/p/kept", KEPT)
         segments.publish(writer.store)
     return tmp_path / "index"

@@ -12,7 +12,7 @@ from deixis.errors import DeixisError
 from deixis.indexer.store.reader import Store
 from deixis.workers.runtime.cluster import connect
 from deixis.workers.runtime.pool import Node, Slot
-from deixis.workers.runtime.supervisor import Crew
+from deixis.workers.runtime.supervisor import WorkerSupervisor
 
 
 def test_a_node_leaves_and_another_joins_with_the_results_of_one_machine(ray_cluster, tmp_path):
@@ -50,20 +50,20 @@ def test_nodes_that_cannot_work_are_named_and_no_photo_is_blamed(ray_cluster, tm
         assert "offers no CPU or GPU" in failure(root, wait=1)
 
         # GPUs come first, so this node is tried before the sound one that joins below.
-        broken = ray_cluster.add_node(num_gpus=1, env_vars={"STAND_IN": "missing"})
-        assert f"{broken.node_id[:8]}) cannot load the model: the weights are missing" in failure(root)
+        failed_nodes = ray_cluster.add_node(num_gpus=1, env_vars={"STAND_IN": "missing"})
+        assert f"{failed_nodes.node_id[:8]}) cannot load the model: the weights are missing" in failure(root)
 
         # A path that leads to the photos in this process alone.
         descriptor = os.open(root, os.O_RDONLY)
         private = f"/proc/self/fd/{descriptor}"
         message = failure(private)
         os.close(descriptor)
-        assert f"{broken.node_id[:8]}) cannot read {private}/00" in message
+        assert f"{failed_nodes.node_id[:8]}) cannot read {private}/00" in message
 
         ray_cluster.add_node()
         summary = index(root, folder, address=ray_cluster.address)
     assert (summary.added, summary.failed) == (8, 0)
-    assert [broken.node_id[:8] in name for name in summary.dismissed_nodes] == [True]
+    assert [failed_nodes.node_id[:8] in name for name in summary.dismissed_nodes] == [True]
 
 
 def test_a_big_node_that_left_is_waited_out_and_not_called_broken():
@@ -79,11 +79,13 @@ def test_a_big_node_that_left_is_waited_out_and_not_called_broken():
     def slots(avoid):
         return [Slot(node, number, False, 1) for node in listed if node not in avoid for number in range(16)]
 
-    pool = SimpleNamespace(slots=slots, start=start, answers=lambda node: node != lost, shortage=str)
-    with closing(Crew(pool, 16, 60, notices.append)) as crew:
+    pool = SimpleNamespace(
+        slots=slots, start=start, is_reachable=lambda node: node != lost, describe_shortage=str
+    )
+    with closing(WorkerSupervisor(pool, 16, 60, notices.append)) as supervisor:
         while not notices:
-            crew.step()
+            supervisor.step()
         listed[:] = [new]
-        while not crew.ready():
-            crew.step()
-        assert (crew.broken(), notices[-1]) == ({}, "its replacement has joined")
+        while not supervisor.ready():
+            supervisor.step()
+        assert (supervisor.failed_nodes(), notices[-1]) == ({}, "its replacement has joined")

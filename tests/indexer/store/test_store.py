@@ -12,12 +12,12 @@ import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from standins import contents, records_for, start_reader
+from standins import add_records, contents, records_for, start_reader
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources import spool
 from deixis.indexer.store import environment
-from deixis.indexer.store.edit import Edit, Entry
+from deixis.indexer.store.edit import Edit, FileResult
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import digest
 from deixis.indexer.store.reader import Store
@@ -48,7 +48,9 @@ def writer(tmp_path):
 
 
 def add(writer, numbers):
-    writer.add([f"/p/{number}.jpg" for number in numbers], records_for(b"%d" % number for number in numbers))
+    add_records(
+        writer, [f"/p/{number}.jpg" for number in numbers], records_for(b"%d" % number for number in numbers)
+    )
 
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
@@ -57,9 +59,9 @@ def test_the_store_behaves_as_a_dictionary_of_paths(transactions):
     def apply(edit, change):
         path, what = change
         if what == "fail":
-            edit.put(Entry(path, failure="why"))
+            edit.put(FileResult(path, failure="why"))
         elif what != "remove":
-            edit.put(Entry(path, digest(what), records_for([what]).tobytes(), DAYS[what]))
+            edit.put(FileResult(path, digest(what), records_for([what]).tobytes(), DAYS[what]))
         elif key := edit.tables.file_key(os.fsencode(path)):
             edit.remove(key)
 
@@ -102,7 +104,8 @@ def test_a_reader_follows_another_process_past_the_end_of_its_map(tmp_path, monk
     script = (
         "import sys, standins; from deixis.indexer.store.writer import Writer\n"
         "with Writer.open(sys.argv[1]) as writer:\n"
-        "    writer.add([f'/{n}' for n in range(600)], standins.records_for(b'%d' % n for n in range(600)))"
+        "    records = standins.records_for(b'%d' % n for n in range(600))\n"
+        "    standins.add_records(writer, [f'/{n}' for n in range(600)], records)"
     )
     generation = store.generation()
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
@@ -138,7 +141,7 @@ def test_cells_are_left_out_on_request_and_zero_cells_count_as_missing(writer):
     add(writer, [0])
     whole, bare = writer.store.records([0]).tobytes(), writer.store.records([0], cells=False)
     assert bare.tobytes() == whole[: REGION_PART.itemsize].ljust(len(whole), b"\0") != whole
-    writer.add(["/bare.jpg"], bare)
+    add_records(writer, ["/bare.jpg"], bare)
     assert writer.store.lacking_cells().tolist() == [False, True]
 
 

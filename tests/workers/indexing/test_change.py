@@ -10,7 +10,7 @@ from standins import contents, expected, put_photo
 
 from deixis.errors import DeixisError
 from deixis.indexer.store.reader import Store
-from deixis.indexer.upkeep import roots
+from deixis.indexer.upkeep import source_folders
 from deixis.indexer.upkeep.audit import Audit, audit
 from deixis.indexer.upkeep.overview import overview
 from deixis.workers.indexing.job import forecast
@@ -182,8 +182,8 @@ def test_an_index_inside_its_source_is_not_scanned(tmp_path):
 def test_relocating_a_root(archive, tmp_path):
     new = archive.root.rename(tmp_path / "new place")
     with pytest.raises(DeixisError, match="does not hold the photos"):
-        roots.relocate(archive.folder, str(archive.root), str(tmp_path / "typo"))
-    assert roots.relocate(archive.folder, str(archive.root), str(new)) == 4
+        source_folders.relocate(archive.folder, str(archive.root), str(tmp_path / "typo"))
+    assert source_folders.relocate(archive.folder, str(archive.root), str(new)) == 4
     assert archive.holds(*(new / file.relative_to(archive.root) for file in archive.files))
     assert [root.path for root in Store.open(archive.folder).roots()] == [str(new)]
     assert counts(archive.without_model(new)) == {"skipped": 4}
@@ -194,15 +194,15 @@ def test_relocating_onto_indexed_photos_changes_nothing(archive, tmp_path):
     archive.without_model(copy)
     before = contents(archive.folder)
     with pytest.raises(DeixisError, match="already has photos"):
-        roots.relocate(archive.folder, str(archive.root), str(copy))
+        source_folders.relocate(archive.folder, str(archive.root), str(copy))
     assert contents(archive.folder) == before
 
 
 def test_removing_a_source(archive):
-    assert roots.remove(archive.folder, str(archive.root / "s")) == (2, 0)
+    assert source_folders.remove(archive.folder, str(archive.root / "s")) == (2, 0)
     assert archive.holds(archive.a, archive.b)
     with pytest.raises(DeixisError, match="no photos under"):
-        roots.remove(archive.folder, str(archive.root / "s"))
-    assert roots.remove(archive.folder, str(archive.root), prune=True) == (2, 4)
+        source_folders.remove(archive.folder, str(archive.root / "s"))
+    assert source_folders.remove(archive.folder, str(archive.root), prune=True) == (2, 4)
     assert (contents(archive.folder), Store.open(archive.folder).roots()) == ({}, [])
     assert all(file.exists() for file in archive.files)

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from standins import contents, expected, index, put_photos, records_for
+from standins import add_records, contents, expected, index, put_photos, records_for
 
 from deixis.errors import DeixisError
 from deixis.indexer.ann import segments
@@ -85,7 +85,7 @@ def test_a_backup_is_a_whole_index_and_overwrites_nothing(folder, tmp_path):
 def test_faiss_files_are_built_again_from_the_store(folder, tmp_path, harm):
     names = [f"/more/{number}.jpg" for number in range(segments.SMALLEST)]
     with Writer.open(folder) as writer:
-        writer.add(names, records_for(map(str.encode, names)))
+        add_records(writer, names, records_for(map(str.encode, names)))
         segments.publish(writer.store)
     # The copy's name is not UTF-8, so LMDB cannot take it as text.
     folder = backup(folder, tmp_path / os.fsdecode(b"caf\xe9")).folder

@@ -17,7 +17,7 @@ from deixis.indexer.store.locks import write_lock
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.backup import backup
-from deixis.indexer.upkeep.roots import remove
+from deixis.indexer.upkeep.source_folders import remove
 from deixis.query.engine import Engine
 from deixis.workers.check import Findings, check
 

@@ -19,7 +19,7 @@ from deixis.indexer.store.reader import Store
 from deixis.indexer.upkeep.backup import backup
 from deixis.workers.check import check
 from deixis.workers.indexing import publisher
-from deixis.workers.indexing.compute import HANDFUL
+from deixis.workers.indexing.compute import MAX_FILES_WITHOUT_RAY
 
 
 def wait_until(condition):
@@ -72,16 +72,16 @@ def assert_recovers(tmp_path):
 @pytest.mark.parametrize(
     ("count", "stop", "status"),
     [
-        (HANDFUL + 1, signal.SIGINT, 130),
-        (HANDFUL + 1, signal.SIGKILL, -signal.SIGKILL),
-        (HANDFUL, signal.SIGTERM, 130),
-        (HANDFUL, signal.SIGKILL, -signal.SIGKILL),
+        (MAX_FILES_WITHOUT_RAY + 1, signal.SIGINT, 130),
+        (MAX_FILES_WITHOUT_RAY + 1, signal.SIGKILL, -signal.SIGKILL),
+        (MAX_FILES_WITHOUT_RAY, signal.SIGTERM, 130),
+        (MAX_FILES_WITHOUT_RAY, signal.SIGKILL, -signal.SIGKILL),
     ],
     ids=["ray-ctrl-c", "ray-kill", "child-term", "child-kill"],
 )
 def test_a_stopped_driver(tmp_path, count, stop, status):
     with under_way(tmp_path, count) as (driver, family):
-        assert any(process.name() == "raylet" for process in family) == (count > HANDFUL)
+        assert any(process.name() == "raylet" for process in family) == (count > MAX_FILES_WITHOUT_RAY)
         (os.killpg if stop == signal.SIGINT else os.kill)(driver.pid, stop)  # a terminal signals the group
         output, messages = driver.communicate()
     assert (driver.returncode, output) == (status, "")
@@ -99,13 +99,13 @@ def test_a_killed_first_use_leaves_no_process_and_no_half_made_models(tmp_path):
 
 
 def test_killed_actors_cost_no_photo(tmp_path):
-    with under_way(tmp_path, HANDFUL + 1) as (driver, family):
+    with under_way(tmp_path, MAX_FILES_WITHOUT_RAY + 1) as (driver, family):
         actors = [one for one in filter(running, family) if one.cmdline()[0].startswith("ray::PhotoWorker")]
         assert actors
         for actor in actors:
             actor.kill()
         summary = json.loads(driver.communicate()[0])
-    assert (driver.returncode, summary["added"], summary["failed"]) == (0, HANDFUL + 1, 0)
+    assert (driver.returncode, summary["added"], summary["failed"]) == (0, MAX_FILES_WITHOUT_RAY + 1, 0)
     assert contents(tmp_path / "index") == expected(sorted((tmp_path / "photos").iterdir()))
 
 
@@ -113,7 +113,7 @@ def test_a_full_disk(tmp_path):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, 250_000))
 
-    put_photos(tmp_path / "photos", HANDFUL)
+    put_photos(tmp_path / "photos", MAX_FILES_WITHOUT_RAY)
     command = ("index", tmp_path / "photos", "--index", tmp_path / "index")
     driver = standins.start(*command, delay=0.3, preexec_fn=small_disk)
     messages = driver.communicate()[1]
@@ -123,7 +123,7 @@ def test_a_full_disk(tmp_path):
 
 
 def test_during_a_run_readers_and_backups_work_and_a_second_writer_is_refused(tmp_path):
-    with under_way(tmp_path, HANDFUL) as (driver, _):
+    with under_way(tmp_path, MAX_FILES_WITHOUT_RAY) as (driver, _):
         driver.send_signal(signal.SIGSTOP)  # so that it cannot finish first
         seen = contents(tmp_path / "index")
         with pytest.raises(DeixisError, match="another command is writing"):
@@ -140,7 +140,7 @@ def test_during_a_run_readers_and_backups_work_and_a_second_writer_is_refused(tm
 def test_a_long_run_publishes_as_it_goes(tmp_path, monkeypatch):
     monkeypatch.setattr(publisher, "INTERVAL", 0)
     monkeypatch.setattr(segments, "SMALLEST", 4)
-    put_photos(tmp_path / "photos", HANDFUL)
+    put_photos(tmp_path / "photos", MAX_FILES_WITHOUT_RAY)
 
     def stop_once_published(stage, done, total):
         if stage == "Indexing" and Manifest.read(Store.open(tmp_path / "index")).segments:

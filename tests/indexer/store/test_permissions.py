@@ -10,7 +10,7 @@ from deixis.indexer.ann import segments
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.backup import backup
 from deixis.indexer.upkeep.refresh_categories import save_heads
-from deixis.indexer.upkeep.roots import remove
+from deixis.indexer.upkeep.source_folders import remove
 from deixis.models.heads import Heads
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from deixis.errors import UsageError
 from deixis.indexer.store.reader import Store
-from deixis.indexer.upkeep import roots
+from deixis.indexer.upkeep import source_folders
 from deixis.workers.indexing.job import forecast
 
 PUBLIC, PRIVATE = ["a.png", "trip/b.png"], ["private/c.png", "private/deep/d.png"]
@@ -35,8 +35,8 @@ def test_an_exclusion_holds_until_it_is_lifted(place):
 def test_a_removal_holds_until_it_is_lifted(place):
     place.put(*ALL)
     place.index()
-    roots.remove(place.folder, place / "private")
-    roots.remove(place.folder, place / "a.png")
+    source_folders.remove(place.folder, place / "private")
+    source_folders.remove(place.folder, place / "a.png")
     place.index()
     assert [source.path for source in place.index(place / "private").ignored] == [place / "private"]
     assert place.searchable() == ["trip/b.png"]
@@ -46,12 +46,12 @@ def test_a_removal_holds_until_it_is_lifted(place):
 def test_a_removed_source_returns_only_when_named_alone(disk):
     disk.put(*ALL)
     disk.index(disk / "private", disk / "trip", exclude=["deep"])
-    roots.remove(disk.folder, disk / "private")
+    source_folders.remove(disk.folder, disk / "private")
     disk.index(disk / "private", disk / "trip")
     assert disk.searchable() == ["trip/b.png"]
     disk.index(disk / "private")
     assert disk.searchable() == ["private/c.png", "trip/b.png"]
-    roots.remove(disk.folder, disk / "private")
+    source_folders.remove(disk.folder, disk / "private")
     disk.index()
     assert disk.searchable() == PUBLIC
 
@@ -103,7 +103,7 @@ def test_no_link_leads_past_an_exclusion(disk, tmp_path, how):
     disk.index()
     assert "e.png" in disk.searchable()
     if how == "remove":
-        roots.remove(disk.folder, disk / "private")
+        source_folders.remove(disk.folder, disk / "private")
         assert "e.png" not in disk.searchable()
     else:
         disk.index(exclude=[how.format(root=disk.root, alias=tmp_path / "alias")])
@@ -124,9 +124,9 @@ def test_a_link_out_of_the_source_is_judged_by_where_it_leads(disk, tmp_path, mo
 def test_exclusions_follow_a_relocated_folder(disk, tmp_path, moved):
     disk.put("2019/a.png", "2019/private/b.png", "2019/tax/c.png", "2019/ex/d.png", "2019/bank/e.png")
     disk.index(exclude=["private", "/20*/tax", disk / "2019/bank"])
-    roots.remove(disk.folder, disk / "2019/ex")
+    source_folders.remove(disk.folder, disk / "2019/ex")
     new = Path(disk.root + moved).rename(tmp_path / "new")
-    roots.relocate(disk.folder, disk.root + moved, str(new))
+    source_folders.relocate(disk.folder, disk.root + moved, str(new))
     disk.index(new)
     assert [Path(path).name for path in disk.searchable()] == ["a.png"]
 

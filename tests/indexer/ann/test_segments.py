@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from standins import records_for
+from standins import add_records, records_for
 
 from deixis.errors import DeixisError
 from deixis.indexer.ann import entries, segments
@@ -36,7 +36,7 @@ def writer(tmp_path, monkeypatch):
 
 def add(writer, count, records=None, folder="photos"):
     paths = [f"/{folder}/{writer.store.end() + row}.jpg" for row in range(count)]
-    writer.add(paths, records_for(path.encode() for path in paths) if records is None else records)
+    add_records(writer, paths, records_for(path.encode() for path in paths) if records is None else records)
 
 
 def spans(store):
@@ -98,7 +98,7 @@ def test_any_history_leaves_each_photo_in_one_of_few_segments(writer):
     for _ in range(25):
         add(writer, int(random.choice([1, 5, 9, 30, 70])))
         if random.random() < 0.4:
-            numbers = store.numbers(int(random.integers(store.end())), 80)
+            numbers = store.numbers(int(random.integers(store.end())))[:80]
             writer.edit(numbers[random.random(len(numbers)) < 0.9].tolist(), Edit.drop)
         segments.publish(store)
         held, stored = published(store) if files(store) else [], set(store.numbers().tolist())

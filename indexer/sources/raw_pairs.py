@@ -1,4 +1,4 @@
-"""Telling which RAW files are the same shot as a JPEG or HEIC file beside them.
+"""Tells which RAW files are the same shot as a JPEG or HEIC file beside them.
 
 Cameras reuse names, so a pair must also share its time. EXIF writes times as plain text in every container
 (TIFF, CR3, RAF, HEIF, JPEG), so they are found without a decoder, which could hang or crash the scan.
@@ -13,10 +13,10 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-from deixis.indexer.decoding.formats import RAW, RAW_TWINS
+from deixis.indexer.decoding.formats import PAIRED_WITH_RAW, RAW
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.folder_records import FolderRecord
-from deixis.indexer.sources.paths import fold
+from deixis.indexer.sources.paths import fold_name
 
 _METADATA_BYTES = 2**18  # read from the start of a file and, if they hold no time, from its end
 _TOLERANCE = timedelta(seconds=2)  # phones stamp the two files of a shot separately
@@ -25,7 +25,7 @@ _EXIF_TIME = re.compile(rb"(\d{4}):(\d\d):(\d\d) (\d\d):(\d\d):(\d\d)")
 _PIXEL_SUFFIX = re.compile(r"\.raw-\d\d(\..*)?$")
 
 
-def find_twins(
+def find_raw_pairs(
     folder: str, files: Mapping[str, tuple[int, int]], before: FolderRecord, record: FolderRecord
 ) -> dict[str, list[str]]:
     """Return, by the name of each RAW file that has any, the developed files of the same shot.
@@ -39,28 +39,28 @@ def find_twins(
     state = ascii([(name, files[name]) for pair in pairs for name in pair])
     record.pairs_digest, record.same_shot = hashlib.sha256(state.encode()).hexdigest()[:16], before.same_shot
     if record.pairs_digest != before.pairs_digest:
-        verdicts = locations.storage(folder).each(partial(_is_same_shot, folder), pairs)
+        verdicts = locations.map_files(folder, partial(_is_same_shot, folder), pairs)
         record.same_shot = "".join("1" if verdict else "0" for verdict in verdicts)
         if None in verdicts:
             record.pairs_digest = ""  # the next scan tries again
-    twins = defaultdict(list)
+    same_shot = defaultdict(list)
     for (raw, developed), verdict in zip(pairs, record.same_shot, strict=True):
         if verdict == "1":
-            twins[raw].append(developed)
-    return dict(twins)
+            same_shot[raw].append(developed)
+    return dict(same_shot)
 
 
 def _pairs_by_name(files: Mapping[str, tuple[int, int]]) -> list[tuple[str, str]]:
     raws = sorted(name for name in files if name.rpartition(".")[2].lower() in RAW)
     developed = defaultdict(list)
     for name in sorted(files) if raws else ():
-        if name.rpartition(".")[2].lower() in RAW_TWINS and files[name][0]:
+        if name.rpartition(".")[2].lower() in PAIRED_WITH_RAW and files[name][0]:
             developed[_shot_name(name)].append(name)
     return [(raw, name) for raw in raws for name in developed.get(_shot_name(raw), ())]
 
 
 def _shot_name(name: str) -> str:
-    return _PIXEL_SUFFIX.sub("", fold(name).rpartition(".")[0])
+    return _PIXEL_SUFFIX.sub("", fold_name(name).rpartition(".")[0])
 
 
 def _is_same_shot(folder: str, pair: tuple[str, str]) -> bool | None:
@@ -71,7 +71,7 @@ def _is_same_shot(folder: str, pair: tuple[str, str]) -> bool | None:
         return None
     if first and second:
         return abs(first - second) <= _TOLERANCE
-    return all(_PIXEL_SUFFIX.search(fold(name)) for name in pair)  # such a name holds the time itself
+    return all(_PIXEL_SUFFIX.search(fold_name(name)) for name in pair)  # such a name holds the time itself
 
 
 def _capture_time(path: str) -> datetime | None:

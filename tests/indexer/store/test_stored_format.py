@@ -23,7 +23,7 @@ from deixis.query.engine import Engine
 from deixis.workers.check import check
 from deixis.workers.indexing.job import index
 
-SAMPLES = Path(__file__).parents[2] / "docs" / "photos"
+SAMPLES = Path(__file__).parents[3] / "docs" / "photos"
 LONG = os.fsdecode(b"/archive/" + b"long/" * 120 + b"caf\xe9.jpg")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from deixis.indexer.upkeep import roots
+from deixis.indexer.upkeep import source_folders
 from deixis.workers.indexing.job import forecast
 
 ON_USB = ["usb/b.png", "usb/2019/c.png", "usb/2019/d.png"]
@@ -59,7 +59,7 @@ def test_only_remove_gives_up_a_source_that_is_away(place, deixis):
     place.put("stray.png")
     place.forget_folders()
     assert place.index(prune=True).kept == 4
-    assert roots.remove(place.folder, place.root, prune=True) == (5, 5)
+    assert source_folders.remove(place.folder, place.root, prune=True) == (5, 5)
 
 
 def test_pruning_spares_what_lies_behind_a_dangling_link(disk, tmp_path):

@@ -1,11 +1,12 @@
-"""Telling photos that were deleted from photos on a disk that is not mounted.
+"""Tells photos that were deleted from photos on a disk that is not mounted.
 
 A missing file was deleted if each folder between it and its source is shown to be the folder that was
 indexed. Any one of these shows it: the folder still holds an unchanged indexed file; it has the inode that
 it had, and is no mount point; or most of its indexed files are there, renamed or touched. A folder that has
 gone was deleted, unless it was a mount point. In doubt, the photos are out of reach.
 
-Files that appear in a folder while it is out of reach are *strays*. They are indexed, but show nothing.
+Files that appear in a folder while it is out of reach are *strays*. They are indexed, but are no
+evidence that the folder is back.
 """
 
 import re
@@ -16,7 +17,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from deixis.indexer.sources.folder_records import FolderRecord
-from deixis.indexer.sources.listing import MOUNT_POINT, PREFIX, Pending
+from deixis.indexer.sources.listing import MOUNT_POINT, PREFIX, PendingFile
 from deixis.indexer.sources.paths import ancestry
 
 # Where desktops make a mount point when a disk arrives, and delete it when the disk leaves.
@@ -24,7 +25,7 @@ _AUTOMOUNTED = re.compile(r"(/Volumes|(/run)?/media(/[^/]+)?)/[^/]+")
 _UNKNOWN = FolderRecord()
 
 
-class Missing(NamedTuple):
+class MissingFile(NamedTuple):
     """An indexed file that a scan looked for and did not find."""
 
     path: str
@@ -33,8 +34,8 @@ class Missing(NamedTuple):
     source: str
 
 
-class Reach:
-    """Gathers what the scans see, and then judges the missing files."""
+class MissingFileClassifier:
+    """Collects what the scans see, and then classifies each missing file as deleted or out of reach."""
 
     def __init__(self, records: Mapping[str, FolderRecord], sources: Collection[str]) -> None:
         self.listed: dict[str, int] = {}  # the identity of each folder that a scan entered
@@ -43,9 +44,9 @@ class Reach:
         self._strays = {f"{place}/{name}": place for place, old in records.items() for name in old.strays}
         self._unchanged: Counter[str] = Counter()  # by folder, at any depth, without strays
         self._strays_seen: set[str] = set()  # the places that still hold one of their strays
-        self._away: dict[str, FolderRecord] = {}
+        self.unreachable: dict[str, FolderRecord] = {}  # the new record of each folder that is out of reach
 
-    def saw(self, folder: str, photos: Collection[str], unchanged: Collection[str]) -> None:
+    def observe(self, folder: str, photos: Collection[str], unchanged: Collection[str]) -> None:
         """Note the names of the photos directly in a folder, and of those that are as they were indexed."""
         count = len(unchanged)
         if self._strays:
@@ -55,9 +56,9 @@ class Reach:
             self.with_photos.add(above)
             self._unchanged[above] += count
 
-    def judge(
-        self, missing: Iterable[Missing], pending: Iterable[Pending]
-    ) -> Iterator[tuple[Missing, str | None]]:
+    def classify(
+        self, missing: Iterable[MissingFile], pending: Iterable[PendingFile]
+    ) -> Iterator[tuple[MissingFile, str | None]]:
         """Yield each missing file with the folder that puts it out of reach, or None if it was deleted."""
         doubts = lru_cache(1024)(self._folders_in_doubt)
         cleared = self._mostly_there(
@@ -72,19 +73,15 @@ class Reach:
                 vacated.add(place)
             elif home is not None and self._records[home].strays_on_disk and home not in self._strays_seen:
                 place = home  # two disks take turns at one mount point
-            if place is not None and place not in self._away:
+            if place is not None and place not in self.unreachable:
                 old = self._records.get(place, _UNKNOWN)
-                self._away[place] = replace(old, strays=list(old.strays))
+                self.unreachable[place] = replace(old, strays=list(old.strays))
             yield file, place
         for file in pending if vacated else ():
             place = next(filter(vacated.__contains__, ancestry(file.path)), None)
             if place is not None and file.path not in self._strays:
-                self._away[place].strays.append(file.path[len(place) + 1 :])
-                self._away[place].strays_on_disk |= self.listed.get(place) == MOUNT_POINT
-
-    def away(self) -> dict[str, FolderRecord]:
-        """Return the new record of each folder that `judge` found to be out of reach."""
-        return self._away
+                self.unreachable[place].strays.append(file.path[len(place) + 1 :])
+                self.unreachable[place].strays_on_disk |= self.listed.get(place) == MOUNT_POINT
 
     def _folders_in_doubt(self, folder: str, source: str) -> list[str]:
         """Return the folders from the source down to this one that may not be the ones that were indexed."""
@@ -102,9 +99,9 @@ class Reach:
         return is_source if now == PREFIX else now == MOUNT_POINT or now != was
 
     def _mostly_there(
-        self, missing: Iterable[tuple[Missing, list[str]]], pending: Iterable[Pending]
+        self, missing: Iterable[tuple[MissingFile, list[str]]], pending: Iterable[PendingFile]
     ) -> set[str]:
-        """Return the folders in doubt that hold most of their indexed files. Size shows a renamed one."""
+        """Return the doubtful folders that hold most of their indexed files. Renamed ones match by size."""
         lost: dict[str, Counter[int]] = defaultdict(Counter)
         for file, folders in missing:
             for folder in filter(self.with_photos.__contains__, folders):

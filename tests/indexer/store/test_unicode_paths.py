@@ -4,11 +4,11 @@ import unicodedata
 
 import numpy as np
 import pytest
-from standins import contents, index, put_photos, records_for
+from standins import add_records, contents, index, put_photos, records_for
 
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.writer import Writer
-from deixis.indexer.upkeep.roots import relocate, remove
+from deixis.indexer.upkeep.source_folders import relocate, remove
 from deixis.models.backbone.checkpoints import Backbones
 
 LONG = "long/" * 100
@@ -37,7 +37,7 @@ PATHS = [
 @pytest.fixture
 def store(tmp_path):
     with Writer.open(tmp_path, Backbones.choose()) as writer:
-        writer.add(PATHS, records_for(map(str.encode, PATHS)))
+        add_records(writer, PATHS, records_for(map(str.encode, PATHS)))
         return writer.store
 
 

@@ -1,4 +1,4 @@
-"""Clearing away a private Ray once its driver has gone, even by `kill -9`.
+"""Kills a private Ray's processes and deletes its folder once the driver has gone, even by `kill -9`.
 
 Ray's two agents would otherwise outlive the driver by a minute, and its folder of logs for ever.
 """
@@ -17,24 +17,24 @@ import psutil
 
 
 @contextmanager
-def swept_folder(parent: str) -> Iterator[Path]:
-    """A temporary folder. When the block or this process ends, so does all that has it as RAY_TMPDIR."""
+def ray_temp_folder(parent: str) -> Iterator[Path]:
+    """Yield a temporary folder. When the block or this process ends, each process using it is killed."""
     folder = os.path.realpath(tempfile.mkdtemp(prefix="deixis-", dir=parent))
-    # In a session of its own, so that it survives a signal to the driver's whole group.
+    # The cleaner gets a session of its own, to survive a signal to the driver's whole group.
     with subprocess.Popen(
         [sys.executable, "-P", __file__, folder],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         start_new_session=True,
-    ) as janitor:
+    ) as cleaner:
         try:
             yield Path(folder)
         finally:
-            janitor.communicate(b"\n")  # a forked child may hold the pipe open, so closing it is not enough
+            cleaner.communicate(b"\n")  # a forked child may hold the pipe open, so closing it is not enough
 
 
-def _sweep(folder: str) -> None:
-    """Until a later look finds nothing, since a process may start another just before it is killed."""
+def _clean_up(folder: str) -> None:
+    """Kill until none is found, since a process may start another as it dies. Then delete the folder."""
     _kill_all(folder)
     for _ in range(100):
         time.sleep(0.05)
@@ -44,6 +44,7 @@ def _sweep(folder: str) -> None:
 
 
 def _kill_all(folder: str) -> bool:
+    """Kill this user's processes that have the folder as RAY_TMPDIR, and return whether there were any."""
     found = False
     for process in psutil.process_iter():
         with suppress(psutil.Error):
@@ -55,4 +56,4 @@ def _kill_all(folder: str) -> bool:
 
 if __name__ == "__main__":
     sys.stdin.buffer.read(1)
-    _sweep(sys.argv[1])
+    _clean_up(sys.argv[1])

@@ -5,12 +5,12 @@ import pytest
 from photofiles import dng, save
 from PIL import Image
 from PIL.ExifTags import IFD, Base
-from standins import records_for
+from standins import add_records, records_for
 
 from deixis.indexer.sources import locations
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
-from deixis.indexer.upkeep import roots
+from deixis.indexer.upkeep import source_folders
 from deixis.indexer.upkeep.overview import overview
 from deixis.workers.indexing.job import forecast
 
@@ -63,7 +63,7 @@ def test_a_photo_that_is_left_out_does_not_return_as_its_raw_file(disk):
     disk.put("a.dng", "b.dng", "c.dng", data=RAW)
     disk.put("a.jpg", "b.jpg", "c.jpg", data=developed())
     disk.index()
-    roots.remove(disk.folder, disk / "a.jpg")
+    source_folders.remove(disk.folder, disk / "a.jpg")
     disk.index(exclude=["b.jpg"])
     assert disk.searchable() == ["c.jpg"]
     disk.index(exclude=["*.jpg"])
@@ -98,7 +98,7 @@ def test_previews_are_skipped_and_leave_an_index_that_holds_them(place):
     place.index()
     assert place.searchable() == sorted(ORIGINALS)
     with Writer.open(place.folder) as writer:
-        writer.add([place / name for name in PREVIEWS], records_for(map(str.encode, PREVIEWS)))
+        add_records(writer, [place / name for name in PREVIEWS], records_for(map(str.encode, PREVIEWS)))
     summary = place.index()
     assert (summary.removed, summary.unavailable, place.searchable()) == (11, [], sorted(ORIGINALS))
 

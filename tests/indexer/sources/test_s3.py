@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import standins
 from scans import found, names
-from servers import s3_client
+from servers import read_file, s3_client
 
 from deixis.errors import UsageError
 from deixis.indexer.sources import locations
@@ -86,9 +86,9 @@ def test_an_object_appears_whole_or_not_at_all(s3):
     with pytest.raises(KeyboardInterrupt), locations.writing(path) as file:
         file.write(b"half")
         raise KeyboardInterrupt
-    assert locations.read_file(path) == large
+    assert read_file(path) == large
     put(path, b"")
-    assert locations.read_file(path) == b""
+    assert read_file(path) == b""
 
 
 def test_what_is_missing_is_named_and_is_no_deletion(s3):

@@ -12,6 +12,7 @@ import tifffile
 from photofiles import dng, hidden_under_transparency, oriented, save
 from PIL import Image
 from pyarrow import parquet
+from standins import add_records
 
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
@@ -113,7 +114,7 @@ def test_several_indexes_rank_as_one(archive, photo_index, index_copy):
     other = Store.open(archive[1])
     numbers = other.numbers()
     with Writer.open(index_copy) as writer:
-        writer.add([photo.path for photo in other.photos(numbers)], other.records(numbers))
+        add_records(writer, [photo.path for photo in other.photos(numbers)], other.records(numbers))
     for query in (QUERY, "a cup, no people"):
         apart, together = (
             {hit.path: hit.score for hit in Engine(folders).search(query, 50, min_score=0)}
