@@ -11,6 +11,7 @@ import skimage.data
 import tifffile
 from photofiles import dng, hidden_under_transparency, oriented, save
 from PIL import Image
+from PIL.ExifTags import Base
 from pyarrow import parquet
 from standins import add_records
 
@@ -42,7 +43,10 @@ def sixteen_bit(grey):
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
     photos, folder = tmp_path_factory.mktemp("archive"), tmp_path_factory.mktemp("index")
+    shot = Image.Exif()
+    shot[Base.DateTime] = "2015:06:07 23:59:00"  # the time in the RAW file, which a pair must share
     files = {name: oriented(PHOTO, orientation) for name, orientation in TURNED.items()} | {
+        "plain.jpg": save(PHOTO, exif=shot.tobytes()),
         "plain.DNG": dng(PHOTO, preview=PHOTO),
         "lone.dng": dng(PHOTO, preview=PHOTO, orientation=6),
         "phone.heic": oriented(PHOTO, 6, "HEIF", quality=-1, chroma=444),  # lossless
