@@ -18,7 +18,7 @@ from deixis.cli.commands import (
     train,
     upkeep,
 )
-from deixis.cli.output.terminal import say_logs
+from deixis.cli.output.terminal import log_to_stderr
 from deixis.cli.repeated_options import NoRepeatsGroup
 from deixis.errors import DeixisError, UsageError
 
@@ -48,7 +48,7 @@ app.command()(upkeep.remove)
 
 
 def main() -> None:
-    say_logs()
+    log_to_stderr()
     try:
         app()
     except DeixisError as error:

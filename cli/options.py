@@ -19,7 +19,7 @@ def default_index() -> Path:
 
 
 def is_absent_default(index: Path) -> bool:
-    """For commands that an index only lends its features and heads, the default one need not exist."""
+    """Return whether this is the default index and it does not exist, which some commands allow."""
     from deixis.indexer.store.writer import exists
 
     return index == default_index() and not exists(index)

@@ -1,4 +1,4 @@
-"""The four ways to ask on the command line: in words, by a sketch, and by a photo's look or layout."""
+"""The four ways to give a query: in words, by a sketch, and by an example photo's look or layout."""
 
 from collections.abc import Callable, Sequence
 from math import isfinite
@@ -13,9 +13,9 @@ from deixis.query.language.limits import check_phrases
 if TYPE_CHECKING:
     from deixis.query.engine import Engine
 
-_OTHER_WAYS = "In place of a query"
+_PANEL = "In place of a query"
 
-Text = Annotated[
+QueryText = Annotated[
     str | None,
     typer.Argument(metavar="QUERY", help='English, or a form such as "(dog, left of, bicycle) & !car".'),
 ]
@@ -24,39 +24,40 @@ Sketch = Annotated[
     typer.Option(
         metavar="LABEL=X0,Y0,X1,Y1",
         help="A thing and its box, in fractions of the frame: dog=0,0.5,0.4,1. Repeat it for each thing.",
-        rich_help_panel=_OTHER_WAYS,
+        rich_help_panel=_PANEL,
     ),
 ]
 Like = Annotated[
     str | None,
-    typer.Option(
-        metavar="PHOTO", help="Photos like this one, or like its --box.", rich_help_panel=_OTHER_WAYS
-    ),
+    typer.Option(metavar="PHOTO", help="Photos like this one, or like its --box.", rich_help_panel=_PANEL),
 ]
 Arrangement = Annotated[
     str | None,
     typer.Option(
         metavar="PHOTO",
         help="Photos with this one's main things, or those in each --box, in the same places.",
-        rich_help_panel=_OTHER_WAYS,
+        rich_help_panel=_PANEL,
     ),
 ]
 Boxes = Annotated[
     list[str] | None,
     typer.Option(
-        "--box", metavar="X0,Y0,X1,Y1", help="A part of that photo, in pixels.", rich_help_panel=_OTHER_WAYS
+        "--box", metavar="X0,Y0,X1,Y1", help="A part of that photo, in pixels.", rich_help_panel=_PANEL
     ),
 ]
 
 
-def read_question(
+def query_builder(
     text: str | None,
     things: Sequence[str] | None,
     like: str | None,
     arrangement: str | None,
     boxes: Sequence[str],
 ) -> Callable[["Engine"], Query]:
-    """Refuses at once all that can be refused with no index and no model, which only an example needs."""
+    """Check the options, and return a function that makes their query.
+
+    Only an example photo needs the engine, so all other mistakes are refused before an index is opened.
+    """
     from deixis.query.language.sketch import sketch
     from deixis.query.parse import parse
 
@@ -74,11 +75,11 @@ def read_question(
         return lambda engine: engine.like(like, *regions)
     if regions:
         raise UsageError("--box goes with --like or --arrangement")
-    query = sketch(map(_thing, things)) if things else parse(text or "")
+    query = sketch(map(_labelled_box, things)) if things else parse(text or "")
     return lambda _: query
 
 
-def _thing(text: str) -> tuple[str, Box]:
+def _labelled_box(text: str) -> tuple[str, Box]:
     label, equals, box = text.rpartition("=")
     if not equals:
         raise UsageError(f"--sketch takes a label and a box, as in dog=0,0.5,0.4,1, not {text!r}")
@@ -86,7 +87,7 @@ def _thing(text: str) -> tuple[str, Box]:
 
 
 def _box(text: str) -> Box:
-    """Brackets are allowed, so that a box can be pasted from a hit."""
+    """Return the box in a text. Brackets are allowed, so that a box can be pasted from a hit."""
     try:
         x0, y0, x1, y1 = box = tuple(map(float, text.strip("[]() ").split(",")))
         if all(map(isfinite, box)) and x0 < x1 and y0 < y1:

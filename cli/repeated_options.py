@@ -1,4 +1,4 @@
-"""Refusing an option that is given twice, since the parser would silently keep only its last value."""
+"""Refuses an option that is given twice, since the parser would silently keep only its last value."""
 
 from collections import Counter
 from typing import Any
@@ -25,5 +25,5 @@ class NoRepeatsGroup(TyperGroup):
 
 
 def _keeps_only_the_last(option: TyperOption) -> bool:
-    """A flag with no opposite means the same however often it is given."""
+    """Return whether repeating an option loses a value. A flag with no opposite loses none."""
     return not option.multiple and (not option.is_flag or bool(option.secondary_opts))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from deixis.errors import UsageError
 from deixis.query.graph import Phrase, Query
 from deixis.query.language.english.brief import read_brief
-from deixis.query.language.english.detection import is_english
+from deixis.query.language.english.language_id import is_english
 from deixis.query.language.english.nouns import read_phrase
 from deixis.query.language.english.spelling import correct_spelling
 from deixis.query.language.limits import MAX_COUNT, check_count, check_phrases, check_text

@@ -25,10 +25,10 @@ from deixis.query.language.tagger import (
     OUTSIDE,
     SINGLE,
     TAGS,
-    Habits,
+    TagShares,
     best_tags,
     features,
-    traits,
+    word_features,
 )
 from deixis.query.language.words import split_words
 from deixis.training.data.label_files import read_json_lines
@@ -73,14 +73,16 @@ def train_tagger(
     captions = [sentence for row in rows for sentence in row if sentence.words()]
     if not any(is_phrase for caption in captions for _, is_phrase in caption.runs):
         raise DeixisError("the training files hold no sentence with a phrase")
-    habits = _habits(captions)
-    weights = _fit([*captions, *_as_queries(captions, random.Random(seed))], habits, epochs, seed, progress)
+    tag_shares = _tag_shares(captions)
+    weights = _fit(
+        [*captions, *_as_queries(captions, random.Random(seed))], tag_shares, epochs, seed, progress
+    )
     with writing(str(out)) as file:
         np.savez_compressed(
             file,
             weights=np.round(weights * (127 / np.abs(weights).max())).astype(np.int8),
-            words=np.frombuffer("\n".join(habits).encode(), np.uint8),
-            habits=np.array(list(habits.values()), np.uint8),
+            words=np.frombuffer("\n".join(tag_shares).encode(), np.uint8),
+            habits=np.array(list(tag_shares.values()), np.uint8),
         )
 
 
@@ -101,18 +103,18 @@ def _tagged(text: str, phrases: list[tuple[int, str]]) -> Tagged:
     return Tagged([*runs, ([word.text for word in words[done:]], False)])
 
 
-def _habits(sentences: Sequence[Tagged]) -> dict[str, Habits]:
+def _tag_shares(sentences: Sequence[Tagged]) -> dict[str, TagShares]:
     counts: dict[str, list[int]] = defaultdict(lambda: [0] * TAGS)
     for sentence in sentences:
         for word, tag in zip(sentence.words(), sentence.tags(), strict=True):
             counts[word][tag] += 1
-    habits = {}
+    tag_shares = {}
     for word, n in sorted(counts.items()):
         if sum(n) >= LEAST_USES:
             inside = max(1, sum(n) - n[OUTSIDE])
             shares = n[OUTSIDE] / sum(n), (n[BEGIN] + n[SINGLE]) / inside, (n[END] + n[SINGLE]) / inside
-            habits[word] = Habits(*(round(10 * share) for share in shares))
-    return habits
+            tag_shares[word] = TagShares(*(round(10 * share) for share in shares))
+    return tag_shares
 
 
 def _as_queries(captions: Sequence[Tagged], rng: random.Random) -> Iterator[Tagged]:
@@ -138,7 +140,7 @@ def _as_queries(captions: Sequence[Tagged], rng: random.Random) -> Iterator[Tagg
 
 def _fit(
     sentences: Sequence[Tagged],
-    habits: dict[str, Habits],
+    tag_shares: dict[str, TagShares],
     epochs: int,
     seed: int,
     progress: Callable[[int, int], None],
@@ -149,8 +151,10 @@ def _fit(
         words = [ids.setdefault(word, len(ids)) for word in sentence.words()]
         by_length[len(words)].append((words, sentence.tags()))
     groups = [np.array(group).transpose(1, 0, 2) for group in by_length.values()]  # [2, sentences, words]
-    seen_as = np.array([[traits(w, habits.get(w)) for w in ids], [traits(w, None) for w in ids]], np.uint32)
-    # Rare words often pass for unknown ones: their habits, counted on these very sentences, are too good.
+    seen_as = np.array(
+        [[word_features(w, tag_shares.get(w)) for w in ids], [word_features(w, None) for w in ids]], np.uint32
+    )
+    # Rare words often pass for unknown ones: their shares, counted on these very sentences, are too good.
     uses = sum(np.bincount(words.ravel(), minlength=len(ids)) for words, _ in groups)
     hidden_share = 3 / (3 + np.asarray(uses))
 

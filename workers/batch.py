@@ -11,8 +11,8 @@ from deixis.indexer.store.filters import Filters
 from deixis.models.heads import HeadsChoice
 from deixis.query.engine import Engine
 from deixis.query.language.limits import check_k
-from deixis.query.lists.query_list import Entry, Outcome, read_queries, write_answers
-from deixis.workers.search_actors import Answers, Request, answer_on_cluster
+from deixis.query.lists.query_list import BatchSummary, QueryLine, read_queries, write_answers
+from deixis.workers.search_actors import Answers, BatchRequest, answer_on_cluster
 
 
 def batch(
@@ -29,7 +29,7 @@ def batch(
     workers: int | None = None,
     progress: Callable[[int], object] = lambda done: None,
     notify: Callable[[str], object] = lambda message: None,
-) -> Outcome:
+) -> BatchSummary:
     """Answer a list of queries, in its order and in flat memory. The list and `out` may be in `s3://`.
 
     `out` gets a row for each hit, and OUT.summary.EXT a row for each query. They appear only once the list
@@ -41,15 +41,15 @@ def batch(
     check_k(k)
     queries, out = os.fspath(queries), os.fspath(out)
     folders = [indexes] if isinstance(indexes, str | os.PathLike) else indexes
-    request = Request(tuple(Path(folder).absolute() for folder in folders), k, min_score, filters, heads)
+    request = BatchRequest(tuple(Path(folder).absolute() for folder in folders), k, min_score, filters, heads)
     with (
         write_answers(out, queries) as (record, outcome),
-        closing(_started(read_queries(queries, encoding))) as entries,
+        closing(_read_first_line(read_queries(queries, encoding))) as entries,
     ):
         if address:
             answers = answer_on_cluster(entries, request, address, workers, notify)
         else:
-            answers = _answer_here(entries, request, workers, notify)
+            answers = _answer_locally(entries, request, workers, notify)
         with closing(answers):
             for entry, hits in answers:
                 if entry.error:
@@ -59,13 +59,13 @@ def batch(
     return outcome
 
 
-def _started(entries: Iterator[Entry]) -> Generator[Entry, None, None]:
-    """Reads the first entry now, so that a wrong file is refused before any model loads."""
+def _read_first_line(entries: Iterator[QueryLine]) -> Generator[QueryLine, None, None]:
+    """Return all the lines, having read the first, so a wrong file is refused before any model loads."""
     return (entry for entry in chain([next(entries)], entries))
 
 
-def _answer_here(
-    entries: Iterator[Entry], request: Request, threads: int | None, notify: Callable[[str], object]
+def _answer_locally(
+    entries: Iterator[QueryLine], request: BatchRequest, threads: int | None, notify: Callable[[str], object]
 ) -> Answers:
     with Engine(request.indexes, threads, heads=request.heads) as engine:
         if engine.notice:

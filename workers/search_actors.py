@@ -1,4 +1,4 @@
-"""Spreading a query list over Ray actors. A lost actor's queries go to another, and the order is kept."""
+"""Spreads a query list over Ray actors. A lost actor's queries go to another, and the order is kept."""
 
 import hashlib
 import socket
@@ -21,22 +21,22 @@ from deixis.models.heads import HeadsChoice
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
-from deixis.query.lists.query_list import Entry
+from deixis.query.lists.query_list import QueryLine
 from deixis.workers.runtime.cluster import connect
 from deixis.workers.runtime.supervisor import Call, Task, Worker, WorkerLost, WorkerSupervisor
 
-Answers: TypeAlias = Generator[tuple[Entry, list[Hit]], None, None]
+Answers: TypeAlias = Generator[tuple[QueryLine, list[Hit]], None, None]
 
 _CHUNK_QUERIES, _CHUNK_HITS = 64, 20_000  # the most in one call
-_AHEAD = 4  # chunks for each actor that may be read before the oldest is written
+_CHUNKS_AHEAD = 4  # chunks for each actor that may be read before the oldest is written
 _OPEN_SECONDS = 1_800  # a node may have to download and export the text towers
 _CHUNK_SECONDS = 600
 _WAIT_SECONDS = 120  # for a cluster to offer any actor
 
 
 @dataclass(frozen=True)
-class Request:
-    """What all the queries of a list share."""
+class BatchRequest:
+    """The settings that all the queries of a list share."""
 
     indexes: tuple[Path, ...]
     k: int
@@ -50,7 +50,7 @@ class Request:
 
 @dataclass(frozen=True)
 class IndexState:
-    """What a node's copy of an index must agree with. One that missed a removal would give private photos."""
+    """A fingerprint that a node's copy of an index must match, or it could return removed photos."""
 
     file: tuple[str, int, int]  # the machine, device and inode of the store
     contents: bytes  # a hash of the index's identity and of all the files in its results
@@ -66,7 +66,7 @@ class IndexState:
         return cls(_file_identity(store), store.database.read(hash_files))
 
     def matches(self, store: Store) -> bool:
-        """The driver's own file always matches, so that it can be indexed while a list is answered."""
+        """Return whether a store matches. The driver's own always does, so it can be indexed meanwhile."""
         return _file_identity(store) == self.file or self.of(store).contents == self.contents
 
 
@@ -75,17 +75,17 @@ def _file_identity(store: Store) -> tuple[str, int, int]:
     return socket.gethostname(), found.st_dev, found.st_ino
 
 
-class Searcher:
+class SearchActor:
     """The actor. It is given the request, and the driver's `IndexState` of each index."""
 
-    def __init__(self, config: tuple[Request, list[IndexState]], gpu: bool, threads: int) -> None:
+    def __init__(self, config: tuple[BatchRequest, list[IndexState]], gpu: bool, threads: int) -> None:
         (self._request, self._states), self._threads = config, threads
 
     def ping(self) -> None:
-        """Answers once Ray has placed the actor."""
+        """Return once Ray has placed the actor."""
 
     def open(self) -> DeixisError | str | None:
-        """Why this node cannot search, or else the engine's notice."""
+        """Open the indexes. Return the error if this node cannot search, and else the engine's notice."""
         try:
             for folder, state in zip(self._request.indexes, self._states, strict=True):
                 if not state.matches(Store.open(folder)):
@@ -101,14 +101,14 @@ class Searcher:
 
 @dataclass
 class _Chunk:
-    entries: list[Entry]
+    entries: list[QueryLine]
     found: list[list[Hit]] | None = None  # for the entries that have a query
     taken: bool = False
 
 
 def answer_on_cluster(
-    entries: Iterator[Entry],
-    request: Request,
+    entries: Iterator[QueryLine],
+    request: BatchRequest,
     address: str,
     most: int | None,
     notify: Callable[[str], object],
@@ -124,25 +124,25 @@ def answer_on_cluster(
     with connect(address):
         from deixis.workers.runtime.actor_pool import ActorPool
 
-        pool = ActorPool(Searcher, (request, states), gpus=False)
+        pool = ActorPool(SearchActor, (request, states), gpus=False)
         with closing(WorkerSupervisor(pool, most or sys.maxsize, _WAIT_SECONDS, notify)) as supervisor:
-            for chunk in _Relay(supervisor, notify).run(chunks):
+            for chunk in _Dispatcher(supervisor, notify).run(chunks):
                 found = iter(chunk.found or ())
                 yield from ((entry, next(found) if entry.query else []) for entry in chunk.entries)
 
 
-class _Relay:
+class _Dispatcher:
     def __init__(self, supervisor: WorkerSupervisor, notify: Callable[[str], object]) -> None:
         self._supervisor, self._notify = supervisor, notify
         self._opened: set[Worker] = set()
         self._notices: set[str] = set()
 
     def run(self, chunks: Iterator[_Chunk]) -> Iterator[_Chunk]:
-        """The chunks in their order, each once it is answered."""
+        """Yield the chunks in their order, each once it is answered."""
         window: deque[_Chunk] = deque()
         while True:
             ready = self._supervisor.ready()
-            window.extend(islice(chunks, max(0, _AHEAD * max(1, len(ready)) - len(window))))
+            window.extend(islice(chunks, max(0, _CHUNKS_AHEAD * max(1, len(ready)) - len(window))))
             if not window:
                 return
             for worker in (worker for worker in ready if not worker.tasks):

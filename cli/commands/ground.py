@@ -10,10 +10,10 @@ from deixis.cli.options import Encoding, Index, Report, ReportFormat, is_absent_
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import counted, print_json, printable, say
 from deixis.errors import DeixisError, UsageError
+from deixis.query.language.limits import check_text
 
 if TYPE_CHECKING:
     from deixis.query.engine import Engine
-    from deixis.query.lists.row_reader import Row
 
 _PHOTO = "A photo, on disk or in s3://. It need not be indexed."
 
@@ -37,10 +37,10 @@ def ground(
     if photo is None or sentence is None or requests or out:
         raise UsageError("give a PHOTO and a SENTENCE, or else --requests FILE and --out FILE alone")
     from deixis.cli.output import drawing
-    from deixis.query.language.limits import check_text
+    from deixis.indexer.sources.locations import absolute, read_photo
 
     check_text(sentence)
-    copy = drawing.photo_target(photo, draw) if draw else None
+    copy = drawing.copy_path(draw, Path(photo).stem, [photo]) if draw else None
     found = _engine(index).ground(photo, sentence)
     if output is Report.JSON:
         print_json(asdict(found))
@@ -49,13 +49,10 @@ def ground(
     else:
         width = max(len(printable(phrase)) for phrase in found.phrases)
         for phrase, match in zip(found.phrases, found.matches, strict=True):
-            print(
-                printable(phrase).ljust(width),
-                f"{match.score:.2f}  {list(match.box)}" if match else "-",
-                sep="  ",
-            )
+            box = f"{match.score:.2f}  {list(match.box)}" if match else "-"
+            print(f"{printable(phrase):{width}}  {box}")
     if copy:
-        drawing.draw_photo(photo, found.matches, copy)
+        drawing.draw_boxes(read_photo(absolute(photo)), filter(None, found.matches), copy)
         say(f"Wrote {copy}.")
     return None
 
@@ -77,15 +74,12 @@ def describe(
 
     bad = 0
     if len(sentences) == 1 and (" " not in sentences[0] or Path(sentences[0]).suffix[1:].isalnum()):
-        rows, sentences = (
-            read_rows(sentences[0], "sentence", "query", "text", "caption", encoding=encoding),
-            [],
-        )
-        for row in rows:
+        path = sentences.pop()
+        for row in read_rows(path, "sentence", "query", "text", "caption", encoding=encoding):
             try:
                 sentences.append(parse_caption(row.text("sentence")).text)
             except DeixisError as error:
-                say(_placed(row, error))
+                say(str(row.error(error)))
                 bad += 1
     ranked = _engine(index).describe(photo, sentences)[:k]
     if output is Report.JSON:
@@ -117,12 +111,13 @@ def _ground_list(requests: str, out: str, index: Path, encoding: str | None) -> 
         engine = _engine(index)
         for row in read_rows(requests, "sentence", encoding=encoding):
             try:
-                found = engine.ground(row.text("path"), row.text("sentence"), _phrases(row))
+                phrases = None if row.fields.get("phrases") in (None, "") else row.texts("phrases")
+                found = engine.ground(row.text("path"), row.text("sentence"), phrases)
                 boxes, scores = ([m and getattr(m, name) for m in found.matches] for name in ("box", "score"))
                 write({"id": row.id, "boxes": boxes, "phrases": found.phrases, "scores": scores})
                 done += 1
             except DeixisError as error:
-                say(message := _placed(row, error))
+                say(message := str(row.error(error)))
                 write({"id": row.id, "boxes": [], "error": message})
                 bad += 1
             progress(done + bad)
@@ -130,13 +125,3 @@ def _ground_list(requests: str, out: str, index: Path, encoding: str | None) -> 
             raise UsageError(f"{requests} holds no requests")
     say(f"Grounded {counted(done, 'sentence')}, in {out}." + f" {counted(bad, 'line')} failed." * bool(bad))
     raise typer.Exit(1 if bad else 0)
-
-
-def _phrases(row: "Row") -> list[str] | None:
-    return None if row.fields.get("phrases") in (None, "") else row.texts("phrases")
-
-
-def _placed(row: "Row", error: DeixisError) -> str:
-    from deixis.query.lists.row_reader import RowError
-
-    return str(error if isinstance(error, RowError) else row.error(error))

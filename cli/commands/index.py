@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from deixis.indexer.sources.plan import IgnoredSource
     from deixis.workers.indexing.summary import Forecast, Summary
 
-_LISTED = 10
+_MAX_LISTED = 10
 
 
 def index(
@@ -112,11 +112,11 @@ def summary_lines(summary: "Summary") -> Iterator[str]:
     if summary.cells_added:
         yield f"Computed the missing cells of {counted(summary.cells_added, 'photo')}."
     yield f"The index has {counted(summary.photos, 'searchable photo')}."
-    for failure in summary.failures[:_LISTED]:
+    for failure in summary.failures[:_MAX_LISTED]:
         yield f"Failed: {failure.path}: {failure.reason}"
-    if summary.failed > _LISTED:
-        yield f"`deixis status` lists the other {summary.failed - _LISTED:,}."
-    yield from _left_out(summary)
+    if summary.failed > _MAX_LISTED:
+        yield f"`deixis status` lists the other {summary.failed - _MAX_LISTED:,}."
+    yield from _skipped_lines(summary)
 
 
 def _forecast_lines(plan: "Forecast") -> Iterator[str]:
@@ -131,13 +131,13 @@ def _forecast_lines(plan: "Forecast") -> Iterator[str]:
     yield f"Time: about {duration(plan.seconds)}, at {basis}. Disk: about {decimal(plan.disk_bytes)}."
     if plan.to_read:
         yield "Renamed and copied photos count as new here, and will cost far less."
-    yield from _left_out(plan)
+    yield from _skipped_lines(plan)
 
 
-def _left_out(outcome: "Summary | Forecast") -> Iterator[str]:
+def _skipped_lines(outcome: "Summary | Forecast") -> Iterator[str]:
     if outcome.excluded:
         names = list(dict.fromkeys(each.pattern or each.path for each in outcome.excluded))
-        yield f"Excluded: {', '.join(names[:_LISTED])}{', ...' if len(names) > _LISTED else '.'}"
+        yield f"Excluded: {', '.join(names[:_MAX_LISTED])}{', ...' if len(names) > _MAX_LISTED else '.'}"
     if outcome.paired:
         yield f"Left to the JPEG or HEIC file of the same shot: {counted(outcome.paired, 'RAW file')}."
     if outcome.unsupported:
@@ -150,13 +150,13 @@ def _left_out(outcome: "Summary | Forecast") -> Iterator[str]:
 
 
 def warnings(outcome: "Summary | Forecast") -> Iterator[str]:
-    yield from map(_why_ignored, outcome.ignored[:_LISTED])
-    if len(outcome.ignored) > _LISTED:
-        yield f"Nor are {len(outcome.ignored) - _LISTED:,} more sources; --format json lists them."
-    for place in outcome.unavailable[:_LISTED]:
+    yield from map(_why_ignored, outcome.ignored[:_MAX_LISTED])
+    if len(outcome.ignored) > _MAX_LISTED:
+        yield f"Nor are {len(outcome.ignored) - _MAX_LISTED:,} more sources; --format json lists them."
+    for place in outcome.unavailable[:_MAX_LISTED]:
         yield f"{place.path} is unavailable: {place.reason}"
-    if len(outcome.unavailable) > _LISTED:
-        yield f"So are {len(outcome.unavailable) - _LISTED:,} more places; --format json lists them."
+    if len(outcome.unavailable) > _MAX_LISTED:
+        yield f"So are {len(outcome.unavailable) - _MAX_LISTED:,} more places; --format json lists them."
     if outcome.kept:
         yield (
             f"Kept in the index: {counted(outcome.kept, 'photo')} out of reach. "

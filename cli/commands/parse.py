@@ -7,12 +7,14 @@ from io import TextIOWrapper
 from typing import Annotated, cast
 
 import typer
+from rich.console import Console
+from rich.table import Table
 
 from deixis.cli.output.terminal import print_json, printable
 from deixis.query.graph import Count, Phrase, Query
 
 
-class Reading(StrEnum):
+class ParseFormat(StrEnum):
     TABLE = "table"
     JSON = "json"
 
@@ -21,28 +23,31 @@ def parse(
     query: Annotated[
         str, typer.Argument(help='English, or a form such as "(dog, left of, bicycle) & !car".')
     ],
-    output: Annotated[Reading, typer.Option("--format", help="For people, or for programs.")] = Reading.TABLE,
+    output: Annotated[
+        ParseFormat, typer.Option("--format", help="For people, or for programs.")
+    ] = ParseFormat.TABLE,
 ) -> None:
     """Show how a query is understood."""
     from deixis.query.parse import parse
 
     graph = parse(query)
-    if output == Reading.JSON:
-        print_json(reading(graph))
+    if output == ParseFormat.JSON:
+        print_json(reading_json(graph))
     else:
         _print_tables(graph)
 
 
-def reading(query: Query) -> dict[str, object]:
-    """The JSON form of a parsed query."""
-    phrases = [{k: v for k, v in asdict(p).items() if k not in ("box", "example")} for p in query.phrases]
+def reading_json(query: Query, boxes: bool = False) -> dict[str, object]:
+    """Return the JSON form of a parsed query. `boxes` adds those that sketches and arrangements have."""
+    hidden = ("example",) if boxes else ("example", "box")
+    phrases = [{k: v for k, v in asdict(p).items() if k not in hidden} for p in query.phrases]
     whole = ("scene", "empty", "shape", "close_up", "corrections", "ignored")
     relations = [asdict(relation) for relation in query.relations]
     return {"phrases": phrases, "relations": relations, **{name: getattr(query, name) for name in whole}}
 
 
 def reading_notes(query: Query) -> list[str]:
-    """Returns a line each for the words that were corrected, those that were ignored, and the framing."""
+    """Return a line each for the words that were corrected, those that were ignored, and the framing."""
     where = "" if query.empty == "anywhere" else f" ({query.empty})"
     notes = {
         "Corrected": [f"{typed} to {searched}" for typed, searched in query.corrections],
@@ -53,9 +58,6 @@ def reading_notes(query: Query) -> list[str]:
 
 
 def _print_tables(query: Query) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # not every terminal has UTF-8
     console = Console(markup=False, emoji=False, highlight=False)
     phrases = Table("#", "Phrase", "Looks for", "Conditions", box=None, pad_edge=False)
@@ -80,11 +82,13 @@ def _print_tables(query: Query) -> None:
 
 
 def _conditions(phrase: Phrase) -> str:
-    amount = _amount(phrase.count) if phrase.count else "one or more" * (phrase.plural and not phrase.negated)
+    amount = (
+        _count_text(phrase.count) if phrase.count else "one or more" * (phrase.plural and not phrase.negated)
+    )
     return ", ".join(filter(None, ["absent" * phrase.negated, amount, phrase.position, phrase.extreme]))
 
 
-def _amount(count: Count) -> str:
+def _count_text(count: Count) -> str:
     if count.most is None:
         return f"at least {count.least}"
     if count.least == count.most:

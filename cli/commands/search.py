@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,7 +13,7 @@ from deixis.cli.filter_options import with_filter_options
 from deixis.cli.options import Indexes, K, MinScore
 from deixis.cli.output import results
 from deixis.cli.output.terminal import counted, say
-from deixis.cli.query_options import Arrangement, Boxes, Like, Sketch, Text, read_question
+from deixis.cli.query_options import Arrangement, Boxes, Like, QueryText, Sketch, query_builder
 from deixis.errors import UsageError
 from deixis.indexer.store.filters import Filters
 from deixis.query.hit import Hit
@@ -24,44 +25,23 @@ if TYPE_CHECKING:
 _OUTPUT = "Output"
 
 
-class Format(StrEnum):
+class HitFormat(StrEnum):
     TABLE = "table"
     JSONL = "jsonl"
     PATHS = "paths"
 
 
-Photos = Annotated[
-    list[str] | None,
-    typer.Option(metavar="SOURCE", help="Index this folder, file or s3:// prefix first. May be repeated."),
-]
-Output = Annotated[
-    Format, typer.Option("--format", help="For people, or for programs.", rich_help_panel=_OUTPUT)
-]
-Null = Annotated[
-    bool, typer.Option("-0", "--null", help="Paths that end in NUL, for xargs -0.", rich_help_panel=_OUTPUT)
-]
-Explain = Annotated[
-    bool,
-    typer.Option(
-        "--explain", help="Show each part's share of the score, and its regions.", rich_help_panel=_OUTPUT
-    ),
-]
-Html = Annotated[
-    str | None,
-    typer.Option(metavar="FILE", help="Also write a self-contained contact sheet.", rich_help_panel=_OUTPUT),
-]
-Draw = Annotated[
-    str | None,
-    typer.Option(metavar="DIR", help="Also write copies with boxes.", rich_help_panel=_OUTPUT),
-]
-
-
 @with_filter_options
 def search(
-    text: Text = None,
+    text: QueryText = None,
     *,
     indexes: Indexes,
-    photos: Photos = None,
+    photos: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SOURCE", help="Index this folder, file or s3:// prefix first. May be repeated."
+        ),
+    ] = None,
     k: K = 10,
     min_score: MinScore = None,
     filters: Filters,
@@ -69,18 +49,36 @@ def search(
     like: Like = None,
     arrangement: Arrangement = None,
     boxes: Boxes = None,
-    output: Output = Format.TABLE,
-    null: Null = False,
-    explain: Explain = False,
-    html: Html = None,
-    draw: Draw = None,
+    output: Annotated[
+        HitFormat, typer.Option("--format", help="For people, or for programs.", rich_help_panel=_OUTPUT)
+    ] = HitFormat.TABLE,
+    null: Annotated[
+        bool,
+        typer.Option("-0", "--null", help="Paths that end in NUL, for xargs -0.", rich_help_panel=_OUTPUT),
+    ] = False,
+    explain: Annotated[
+        bool,
+        typer.Option(
+            "--explain", help="Show each part's share of the score, and its regions.", rich_help_panel=_OUTPUT
+        ),
+    ] = False,
+    html: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Also write a self-contained contact sheet.", rich_help_panel=_OUTPUT
+        ),
+    ] = None,
+    draw: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Also write copies with boxes.", rich_help_panel=_OUTPUT),
+    ] = None,
 ) -> None:
     """Find photos by what is where."""
     check_k(k)
-    question = read_question(text, sketch, like, arrangement, boxes or ())
-    if null and output is Format.JSONL:
+    build_query = query_builder(text, sketch, like, arrangement, boxes or ())
+    if null and output is HitFormat.JSONL:
         raise UsageError("-0 prints paths, so it cannot go with --format jsonl")
-    if explain and (null or output is Format.PATHS):
+    if explain and (null or output is HitFormat.PATHS):
         raise UsageError("--explain needs --format table or jsonl")
     _check_outputs(html, draw, [like, arrangement, *(photos or ())])
     if photos:
@@ -91,7 +89,7 @@ def search(
     from deixis.query.engine import Engine
 
     engine = Engine(indexes)
-    query = question(engine)
+    query = build_query(engine)
     for note in reading_notes(query):
         say(note)
     answer = engine.answer(query, k, min_score, filters, explain)
@@ -99,10 +97,10 @@ def search(
     if engine.notice:
         say(engine.notice)
     if not hits:
-        _say_nothing_found(engine, filters, answer.closest, explain, output is Format.TABLE and not null)
-    elif null or output is Format.PATHS:
+        _say_nothing_found(engine, filters, answer.closest, explain, output is HitFormat.TABLE and not null)
+    elif null or output is HitFormat.PATHS:
         results.print_paths(hits, null)
-    elif output is Format.JSONL:
+    elif output is HitFormat.JSONL:
         results.print_json_lines(hits, explain)
     else:
         results.print_table(hits, explain)
@@ -135,7 +133,7 @@ def _check_outputs(html: str | None, draw: str | None, photos: Sequence[str | No
 def _say_nothing_found(
     engine: "Engine", filters: Filters, closest: Sequence[Hit], explain: bool, for_people: bool
 ) -> None:
-    """All of it goes to standard error, so that no program takes the closest photos for hits."""
+    """Say why there is no hit. It goes to standard error, so no program takes the closest for hits."""
     if closest and for_people:
         say("Nothing found: no photo passes the cut-off. These come closest, and --min-score 0 shows more.")
         results.print_table(closest, explain, closest=True)
@@ -149,14 +147,15 @@ def _say_nothing_found(
 
 
 def _draw(hits: Sequence[Hit], folder: str, example: str | None) -> None:
-    from deixis.cli.output.drawing import draw_hit, hit_target
-    from deixis.cli.output.pictures import OfflineError
+    from deixis.cli.output.drawing import copy_path, draw_boxes
+    from deixis.cli.output.pictures import OfflineError, read_indexed
 
     drawn = 0
-    targets = [hit_target(hit, folder, [example]) for hit in hits]  # all are checked before any is written
+    # All are checked before any is written.
+    targets = [copy_path(folder, f"{h.rank:03}-{PurePath(h.path).stem}", [h.path, example]) for h in hits]
     for hit, target in zip(hits, targets, strict=True):
         try:
-            draw_hit(hit, target)
+            draw_boxes(read_indexed(hit.id, (hit.path, *hit.copies)), hit.matches, target)
             drawn += 1
         except OfflineError as error:
             say(f"Not drawn: {error}")

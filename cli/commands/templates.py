@@ -1,22 +1,24 @@
 """`deixis templates`: the spatial templates as heat maps."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import Annotated, BinaryIO
 
+import numpy as np
 import typer
+from numpy.typing import NDArray
+from rich.columns import Columns
+from rich.console import Console
+from rich.text import Text
 
 from deixis.cli.options import Index, is_absent_default
 from deixis.cli.output.terminal import say
 from deixis.errors import UsageError
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-_REACH = 3.0  # box sizes from the middle to the edge
+_EXTENT = 3.0  # box sizes from the middle to the edge
 _COLOURS = ((33, 72, 160), (245, 245, 240), (200, 35, 40))  # for no, even odds and yes
 _TILE, _GAP, _COLUMNS = 200, 28, 5
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
-_MARK = "deixis templates"  # tells an earlier picture from a photo
+_MARK = "deixis templates"  # in EXIF's Software tag, to tell an earlier output from a photo
 
 
 def templates(
@@ -31,8 +33,6 @@ def templates(
     ] = None,
 ) -> None:
     """Draw where each relation expects its subject, in red. The object is the square in the middle."""
-    import numpy as np
-
     from deixis.indexer.store.reader import Store
     from deixis.models.backbone.checkpoints import Backbones
     from deixis.models.heads import Heads
@@ -41,7 +41,7 @@ def templates(
     from deixis.models.pooling.templates import Templates
 
     if out:
-        _check(out)
+        _check_output(out)
     if is_absent_default(index):
         known = Templates.of(Heads.default(Backbones()))
     else:
@@ -53,29 +53,25 @@ def templates(
             f"there is no template for {unknown[0]!r}; there are: {', '.join(sorted(known.tables))}"
         )
     # The subject is drawn smaller than the object, as it mostly is.
-    steps = np.linspace(-_REACH, _REACH, _TILE if out else 24, dtype=np.float32) / 10
+    steps = np.linspace(-_EXTENT, _EXTENT, _TILE if out else 24, dtype=np.float32) / 10
     centres = np.stack(np.meshgrid(steps, steps), -1)
-    subjects, object = (
-        np.concatenate([centres - 0.035, centres + 0.035], -1),
-        np.array([-0.06, -0.06, 0.06, 0.06]),
-    )
+    subjects = np.concatenate([centres - 0.035, centres + 0.035], -1)
+    object = np.array([-0.06, -0.06, 0.06, 0.06])
     maps = {name: sigmoid(known.logits(name, subjects, object)) for name in names}
     outline = np.abs(np.abs(centres).max(-1) - 0.06) < (steps[1] - steps[0]) / 2
     if out:
-        _write(out, maps, outline)
+        _write_picture(out, maps, outline)
     else:
-        _show(maps, outline)
+        _print_maps(maps, outline)
 
 
-def _coloured(chances: "NDArray") -> "NDArray":
-    import numpy as np
-
+def _coloured(chances: NDArray) -> NDArray:
     return np.stack(
         [np.interp(chances, (0, 0.5, 1), part) for part in zip(*_COLOURS, strict=True)], -1
     ).astype("u1")
 
 
-def _check(out: str) -> None:
+def _check_output(out: str) -> None:
     from deixis.indexer.sources.outputs import OutputKind, check_output
 
     if Path(out).suffix.lower() not in _FORMATS:
@@ -93,7 +89,7 @@ def _is_marked(file: BinaryIO) -> bool:
         return False
 
 
-def _write(out: str, maps: dict[str, "NDArray"], outline: "NDArray") -> None:
+def _write_picture(out: str, maps: dict[str, NDArray], outline: NDArray) -> None:
     from PIL import Image, ImageDraw
     from PIL.ExifTags import Base
 
@@ -112,12 +108,11 @@ def _write(out: str, maps: dict[str, "NDArray"], outline: "NDArray") -> None:
     say(f"Wrote {out}.")
 
 
-def _show(maps: dict[str, "NDArray"], outline: "NDArray") -> None:
-    """A character is twice as tall as it is wide, so it shows two rows. Without colour, ink is the chance."""
-    from rich.columns import Columns
-    from rich.console import Console
-    from rich.text import Text
+def _print_maps(maps: dict[str, NDArray], outline: NDArray) -> None:
+    """Draw the maps in the terminal. Without colour, a denser character means a higher probability.
 
+    A character is twice as tall as it is wide, so each shows two rows.
+    """
     console, tiles = Console(), []
     for name, chances in maps.items():
         tile, colours = Text(name, no_wrap=True), _coloured(chances) * ~outline[..., None]

@@ -22,7 +22,7 @@ SHEET = OutputKind("a contact sheet", lambda file: _TITLE_END in file.read(2**16
 
 
 def write_sheet(path: str, query: Query, hits: Sequence[Hit]) -> None:
-    """Photos are read as the file is written, so only one is in memory."""
+    """Write the sheet. Photos are read as the file is written, so only one is in memory."""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parents[1] / "page"),
         autoescape=True,

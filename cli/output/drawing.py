@@ -2,18 +2,18 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
 from deixis.cli.output.palette import INK, colour
-from deixis.cli.output.pictures import jpeg, read_indexed
+from deixis.cli.output.pictures import jpeg
 from deixis.cli.output.terminal import printable
 from deixis.errors import DeixisError
 from deixis.indexer.decoding.decode import decode
-from deixis.indexer.sources.locations import absolute, is_local, read_photo, reported, writing
+from deixis.indexer.sources.locations import is_local, reported, writing
 from deixis.indexer.sources.outputs import DRAWN_ENDING, OutputKind, check_output
-from deixis.query.hit import Hit, Match
+from deixis.query.hit import Match
 
 SIDE = 2_048
 _NAME_BYTES = 200  # file systems stop at 255
@@ -32,27 +32,8 @@ def check_folder(folder: str) -> None:
             raise DeixisError(f"cannot draw in {folder}: {nearest} is not a folder that can be written")
 
 
-def photo_target(photo: str, folder: str) -> str:
-    """The path `folder`/NAME.boxes.jpg. Raises DeixisError if a copy may not be written there."""
-    return _target(folder, PurePath(photo).stem, [photo])
-
-
-def hit_target(hit: Hit, folder: str, photos: Iterable[str | None]) -> str:
-    """The path `folder`/RANK-NAME.boxes.jpg. Raises DeixisError if it is taken, as by one of `photos`."""
-    return _target(folder, f"{hit.rank:03}-{PurePath(hit.path).stem}", [hit.path, *photos])
-
-
-def draw_photo(photo: str, matches: Iterable[Match | None], target: str) -> None:
-    """A phrase with no match is left out."""
-    _save(annotated(read_photo(absolute(photo)), filter(None, matches)), target)
-
-
-def draw_hit(hit: Hit, target: str) -> None:
-    """Raises OfflineError if the photo cannot be had."""
-    _save(annotated(read_indexed(hit.id, (hit.path, *hit.copies)), hit.matches), target)
-
-
-def annotated(data: bytes, matches: Iterable[Match]) -> Image.Image:
+def draw_boxes(data: bytes, matches: Iterable[Match], target: str) -> None:
+    """Write an upright JPEG of a photo's file, with a labelled box for each match."""
     picture = decode(data, SIDE, fit=True)
     image = Image.fromarray(picture.pixels)
     scale, stroke = image.width / picture.width, max(2, round(max(image.size) / 250))
@@ -66,10 +47,15 @@ def annotated(data: bytes, matches: Iterable[Match]) -> Image.Image:
         left, top = max(0, min(left, image.width - width)), top - height if top >= height else top
         pen.rectangle((left, top, left + width, top + height), fill=colour(match.phrase_index))
         pen.text((left + width / 2, top + height / 2), label, INK, font, anchor="mm")
-    return image
+    if is_local(target):
+        with reported(target):
+            Path(target).parent.mkdir(parents=True, exist_ok=True)
+    with writing(target) as file:
+        file.write(jpeg(image, comment=_MARK))
 
 
-def _target(folder: str, name: str, photos: Iterable[str | None]) -> str:
+def copy_path(folder: str, name: str, photos: Iterable[str | None]) -> str:
+    """Return `folder`/NAME.boxes.jpg. Raise DeixisError if that is taken, as by one of `photos`."""
     check_folder(folder)
     while len(os.fsencode(name)) > _NAME_BYTES:
         name = name[:-1]
@@ -77,11 +63,3 @@ def _target(folder: str, name: str, photos: Iterable[str | None]) -> str:
     if not is_local(folder) or Path(folder).exists():
         check_output(target, _DRAWN_COPY, {"photo": photos})
     return target
-
-
-def _save(image: Image.Image, target: str) -> None:
-    with reported(target):
-        if is_local(target):
-            Path(target).parent.mkdir(parents=True, exist_ok=True)
-    with writing(target) as file:
-        file.write(jpeg(image, comment=_MARK))

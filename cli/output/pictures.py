@@ -1,4 +1,4 @@
-"""The pixels of an indexed photo, for showing."""
+"""Reads indexed photos and makes their thumbnails."""
 
 from collections.abc import Iterable
 from io import BytesIO
@@ -17,7 +17,7 @@ class OfflineError(DeixisError):
 
 
 def read_indexed(id: str, paths: Iterable[str]) -> bytes:
-    """The first copy that still has the indexed content. Stored boxes would be wrong on any other."""
+    """Return the first copy that still has the indexed content. Stored boxes would not fit any other."""
     causes = []
     for path in paths:
         try:
@@ -32,7 +32,7 @@ def read_indexed(id: str, paths: Iterable[str]) -> bytes:
 
 
 def thumbnail(data: bytes, side: int) -> bytes:
-    """An upright JPEG of at most `side` pixels each way, with none of the photo's metadata."""
+    """Return an upright JPEG of at most `side` pixels each way, with none of the photo's metadata."""
     return jpeg(Image.fromarray(decode(data, side, fit=True).pixels))
 
 

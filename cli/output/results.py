@@ -6,28 +6,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
+from urllib.parse import quote
+
+from rich.console import Console
+from rich.text import Text
 
 from deixis.cli.output.palette import INK, colour
 from deixis.cli.output.terminal import print_json, printable, say
 from deixis.query.graph import Box
 from deixis.query.hit import Hit
 
-if TYPE_CHECKING:
-    from rich.text import Text
-
-_EXPLANATION = ("shares", "fragments")
+_EXPLAIN_FIELDS = ("shares", "fragments")
 
 
 def print_json_lines(hits: Sequence[Hit], explain: bool) -> None:
     for hit in hits:
         print_json(
-            {name: value for name, value in asdict(hit).items() if explain or name not in _EXPLANATION}
+            {name: value for name, value in asdict(hit).items() if explain or name not in _EXPLAIN_FIELDS}
         )
 
 
 def print_paths(hits: Sequence[Hit], null: bool) -> None:
-    """Each path's own bytes, unless they could drive a terminal, or be taken for two paths."""
+    """Print each path's own bytes, but escape any that could drive a terminal or pass for two paths."""
     for hit in hits:
         splits = not null and "\n" in hit.path
         if splits:
@@ -38,13 +39,10 @@ def print_paths(hits: Sequence[Hit], null: bool) -> None:
 
 
 def print_table(hits: Sequence[Hit], explain: bool, closest: bool = False) -> None:
-    """A path is never cut or folded, so that it can be copied. What was found stands beneath it.
+    """Print each hit with its matches beneath. A path is never cut or folded, so it can be copied.
 
     The `closest` photos are not hits, so they go to standard error, with a mark in place of a rank.
     """
-    from rich.console import Console
-    from rich.text import Text
-
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # not every terminal has UTF-8
     console, digits = Console(soft_wrap=True, stderr=closest), len(str(len(hits)))
     indent = " " * (digits + len("  Score  "))
@@ -62,24 +60,18 @@ def print_table(hits: Sequence[Hit], explain: bool, closest: bool = False) -> No
 
 
 def link(path: str) -> str:
-    """The path as a URL, in which any byte is safe."""
-    from urllib.parse import quote
-
+    """Return the path as a URL, in which any byte is safe."""
     return Path(path).as_uri() if Path(path).is_absolute() else quote(os.fsencode(path), safe=":/")
 
 
-def _matches(hit: Hit) -> Iterator["Text"]:
-    from rich.text import Text
-
+def _matches(hit: Hit) -> Iterator[Text]:
     for match in hit.matches:
         phrase = (printable(match.phrase), f"{INK} on {colour(match.phrase_index)}")
         yield Text.assemble(phrase, (f" {_corners(match.box)}", "dim"))
 
 
-def _explanation(hit: Hit) -> Iterator["Text"]:
-    from rich.text import Text
-
-    def line(kind: str, figure: str, about: "str | Text") -> Text:
+def _explanation(hit: Hit) -> Iterator[Text]:
+    def line(kind: str, figure: str, about: str | Text) -> Text:
         return Text.assemble((f"{kind:<9}", "dim"), f"{figure:>6}  ", about)
 
     for match, shown in zip(hit.matches, _matches(hit), strict=True):
@@ -87,10 +79,10 @@ def _explanation(hit: Hit) -> Iterator["Text"]:
     for relation in hit.relations:
         subject, target = hit.matches[relation.subject].phrase, hit.matches[relation.object].phrase
         yield line("relation", f"{relation.score:.2f}", printable(f"{subject} {relation.relation} {target}"))
-    for bound in hit.fragments:
-        boxes = " ".join(map(_corners, bound.boxes))
+    for match in hit.fragments:
+        boxes = " ".join(map(_corners, match.boxes))
         yield line(
-            "fragment", f"{bound.score:.2f}", Text.assemble(printable(bound.fragment), (f" {boxes}", "dim"))
+            "fragment", f"{match.score:.2f}", Text.assemble(printable(match.fragment), (f" {boxes}", "dim"))
         )
     for part, share in hit.shares.items():
         yield line("share", f"{share:+.2f}", part)

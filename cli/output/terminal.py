@@ -1,4 +1,4 @@
-"""Numbers and users' text as the terminal shows them."""
+"""Formats numbers and users' text for the terminal."""
 
 import json
 import logging
@@ -7,11 +7,11 @@ from collections.abc import Mapping
 
 
 def printable(text: str) -> str:
-    """With newlines, escape codes and bytes that are not UTF-8 spelled out, so that a name stays one name."""
-    return "".join(map(_spelled, text))
+    """Return the text with control characters and bytes that are not UTF-8 written as escapes."""
+    return "".join(map(_escaped, text))
 
 
-def _spelled(character: str) -> str:
+def _escaped(character: str) -> str:
     if "\udc80" <= character <= "\udcff":
         return f"\\x{ord(character) & 0xFF:02x}"
     control = character < " " or "\x7f" <= character <= "\x9f"
@@ -36,22 +36,22 @@ def duration(seconds: float) -> str:
 
 
 def say(message: str) -> None:
-    """One line of standard error."""
+    """Print one line on standard error."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def say_logs() -> None:
-    """The library logs only what a user waits for, such as a model's download."""
+def log_to_stderr() -> None:
+    """Print the library's log, which holds only what a user waits for, such as a model's download."""
 
-    class Said(logging.Handler):
+    class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             say(record.getMessage())
 
     logger = logging.getLogger("deixis")
-    logger.addHandler(Said())
+    logger.addHandler(Handler())
     logger.setLevel(logging.INFO)
 
 
 def print_json(value: object) -> None:
-    """In ASCII, whose escapes carry any file name."""
+    """Print one line of JSON. It is in ASCII, whose escapes can carry any file name."""
     print(json.dumps(value))

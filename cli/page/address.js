@@ -14,7 +14,7 @@ function readThing(text) {
   return { label: text.slice(0, Math.max(cut, 0)), box: readBox(text.slice(cut + 1)) };
 }
 
-/** The view: any of TEXTS, `boxes` of an example in pixels, and `sketch`, a list of { label, box }. */
+/** Returns the view: any of TEXTS, `boxes` of an example in pixels, and `sketch`, a list of { label, box }. */
 export function currentView() {
   const parameters = new URLSearchParams(location.search);
   const view = Object.fromEntries(TEXTS.map((name) => [name, parameters.get(name) || undefined]));
@@ -44,6 +44,6 @@ export const filtersOf = (view) =>
   Object.fromEntries(FILTERS.filter((name) => view[name]).map((name) => [name, view[name]]));
 
 /** Searches for a new query, and keeps the current filters. */
-export function ask(query, options) {
+export function searchFor(query, options) {
   go({ ...filtersOf(currentView()), ...query }, options);
 }

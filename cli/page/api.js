@@ -6,7 +6,7 @@ export const MAX_K = 10000;
 
 const uploads = new Map(); // by id: the server never gives an upload back
 
-class Refusal extends Error {
+class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
@@ -15,11 +15,11 @@ class Refusal extends Error {
 
 async function call(path, options) {
   const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Refusal(0, "The server does not answer. Is deixis serve still running?");
+    throw new ApiError(0, "The server does not answer. Is deixis serve still running?");
   });
   if (response.ok) return response.json();
   const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
-  throw new Refusal(response.status, detail);
+  throw new ApiError(response.status, detail);
 }
 
 export const status = () => call("status");
@@ -34,22 +34,22 @@ export async function upload(file) {
   return example.id;
 }
 
-/** The view's question in the API's form, if it has one. */
-export function questionOf({ q, sketch, like, arrangement, boxes }) {
+/** Returns the view's query in the API's form, if it has one. */
+export function queryOf({ q, sketch, like, arrangement, boxes }) {
   if (sketch) return sketch.length ? { sketch } : undefined;
   if (like) return { like: { photo: like, box: boxes[0] } };
   if (arrangement) return { arrangement: { photo: arrangement, boxes } };
   return q && { query: q };
 }
 
-/** Words are true of a photo or not. A sketch or an example is a matter of degree, so it has no cut-off. */
-export const hasCutOff = (view) => Boolean(questionOf(view)?.query && !view.all);
+/** Returns whether weak hits are cut off. A sketch or an example matches by degree, so it has no cut-off. */
+export const hasCutOff = (view) => Boolean(queryOf(view)?.query && !view.all);
 
-/** The best `k` hits and the query's reading or, with no question, the newest photos. */
+/** Returns the best `k` hits and the query's reading or, with no query, the newest photos. */
 export async function search(view, k, signal) {
   const options = { k, ...filtersOf(view) };
-  const question = questionOf(view);
-  if (!question) return { hits: await call(`photos?${new URLSearchParams(options)}`, { signal }) };
-  const body = JSON.stringify({ ...question, ...options, min_score: hasCutOff(view) ? undefined : 0 });
+  const query = queryOf(view);
+  if (!query) return { hits: await call(`photos?${new URLSearchParams(options)}`, { signal }) };
+  const body = JSON.stringify({ ...query, ...options, min_score: hasCutOff(view) ? undefined : 0 });
   return call("search", { method: "POST", headers: { "Content-Type": "application/json" }, body, signal });
 }

@@ -1,6 +1,6 @@
 // Shows the view that the address names, and keeps it up to date with the index.
 
-import { addressOf, ask, currentView } from "./address.js";
+import { addressOf, searchFor, currentView } from "./address.js";
 import * as api from "./api.js";
 import { byId, colour, counted, fill, make } from "./dom.js";
 import { onExample } from "./example.js";
@@ -15,38 +15,38 @@ import { closeViewer, openViewer } from "./viewer.js";
 
 const POLL_MILLISECONDS = 4000;
 const DEEPEST_LINK = 480; // how far down the hits a link's photo is looked for
-let results, searched, photosThen;
+let results, searched, photosAtSearch;
 
 async function show() {
   const { photo, ...view } = currentView();
   if (!results || results.cancelled || addressOf(view) !== addressOf(results.view)) searched = search(view);
   if (!photo) return closeViewer();
-  const asked = results;
+  const current = results;
   await searched;
-  const found = await find(asked, photo).catch(() => undefined);
-  if (found && asked === results && photo === currentView().photo) openViewer(asked, found);
+  const found = await find(current, photo).catch(() => undefined);
+  if (found && current === results && photo === currentView().photo) openViewer(current, found);
 }
 
 async function search(view) {
   results?.cancel();
-  const asked = (results = new Results(view));
+  const current = (results = new Results(view));
   document.title = view.q ? `${view.q} · Deixis` : "Deixis";
-  byId("welcome").hidden = Boolean(api.questionOf(view) || view.sketch);
+  byId("welcome").hidden = Boolean(api.queryOf(view) || view.sketch);
   byId("grid").ariaBusy = true;
   showQuery(view.q ?? "");
   showFilters(view);
   showSketch(view.sketch);
-  photosThen = undefined;
+  photosAtSearch = undefined;
   poll();
   try {
-    await asked.reach(1);
-    const reading = asked.reading ? await readingOf(view, asked.reading) : make("h2", {}, "Recently indexed");
-    if (asked.cancelled) return;
-    replaceResults(asked, reading);
-    if (!asked.hits.length) showNothing(view);
+    await current.load(1);
+    const reading = current.reading ? await readingOf(view, current.reading) : make("h2", {}, "Recently indexed");
+    if (current.cancelled) return;
+    replaceResults(current, reading);
+    if (!current.hits.length) showNothing(view);
     if (!view.sketch) scrollTo(0, 0);
   } catch (error) {
-    if (!asked.cancelled) fail(error);
+    if (!current.cancelled) fail(error);
   }
 }
 
@@ -66,18 +66,18 @@ function refresh() {
   searched = search(results.view);
 }
 
-/** A link may name a photo that is no longer among the hits, which is then shown with no boxes. */
-async function find(asked, id) {
-  const among = () => asked.hits.find((hit) => hit.id === id);
-  if (!among()) await asked.reach(DEEPEST_LINK);
+/** Returns the hit with this id or, if a link names a photo that is not a hit, that photo with no boxes. */
+async function find(current, id) {
+  const among = () => current.hits.find((hit) => hit.id === id);
+  if (!among()) await current.load(DEEPEST_LINK);
   return among() ?? api.photo(id);
 }
 
-/** Results that are being looked at are never replaced unasked. */
+/** Checks the index for new photos and offers a refresh. Only an empty result is refreshed by itself. */
 async function poll() {
   const status = await api.status().catch(() => undefined);
   if (!status) return;
-  const added = status.photos - (photosThen ??= status.photos);
+  const added = status.photos - (photosAtSearch ??= status.photos);
   suggestFolders(status.sources);
   fill(byId("notice"), status.notice).hidden = !status.notice;
   fill(
@@ -92,7 +92,7 @@ onExample(async (file) => {
   results.cancel();
   byId("grid").ariaBusy = true;
   try {
-    ask({ arrangement: await api.upload(file) });
+    searchFor({ arrangement: await api.upload(file) });
   } catch (error) {
     fail(error);
   }

@@ -1,4 +1,4 @@
-// Building the page. Strings only ever become text nodes, so no file name or query can become markup.
+// Builds elements. Strings only ever become text nodes, so no file name or query can become markup.
 
 import COLOURS from "./palette.js";
 
@@ -7,7 +7,7 @@ export const colour = (phraseIndex) => COLOURS[phraseIndex % COLOURS.length];
 export const percent = (score) => `${Math.round(score * 100)}%`;
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** An element such as "div.box". Properties that start with "--" are CSS's. Empty children are left out. */
+/** Returns an element such as "div.box". Properties starting "--" are CSS's. Empty children are dropped. */
 export function make(kind, properties = {}, ...children) {
   const [tag, ...classes] = kind.split(".");
   const element = document.createElement(tag);
@@ -31,7 +31,7 @@ export function icon(name) {
   return fill(svg, use);
 }
 
-/** With control characters and bytes that are not UTF-8 spelled out. */
+/** Returns the text with control characters and bytes that are not UTF-8 written as escapes. */
 export function printable(text) {
   const spelled = (character) => `\\x${(character.charCodeAt(0) & 0xff).toString(16).padStart(2, "0")}`;
   return text.replace(/[\p{Cc}\udc80-\udcff]/gu, spelled);
@@ -39,7 +39,7 @@ export function printable(text) {
 
 export const fileName = (path) => printable(path.slice(path.lastIndexOf("/") + 1));
 
-/** Whether a key was pressed on its own, and not into a field. */
+/** Returns whether a key was pressed on its own, and not into a field. */
 export const isShortcut = (event) =>
   !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input"));
 

@@ -1,6 +1,6 @@
 // The search box, which underlines each phrase in its colour as it is typed.
 
-import { ask } from "./address.js";
+import { searchFor } from "./address.js";
 import { parse } from "./api.js";
 import { byId, colour, debounced, fill, isShortcut, make } from "./dom.js";
 
@@ -49,9 +49,9 @@ input.oninput = () => {
   underlineSoon();
 };
 
-byId("ask").onsubmit = (event) => {
+byId("search-form").onsubmit = (event) => {
   event.preventDefault();
-  ask({ q: input.value.trim() });
+  searchFor({ q: input.value.trim() });
   if (matchMedia("(pointer: coarse)").matches) input.blur(); // puts the on-screen keyboard away
 };
 

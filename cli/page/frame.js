@@ -41,7 +41,7 @@ function matchOutlines(photo) {
   );
 }
 
-/** Follows the pointer that `start` put down on `surface`: `move` hears the points where it began and is. */
+/** Follows a pointer that went down on `surface`, and calls `move` with its first and current points. */
 export function drag(start, surface, move, end) {
   const pointOf = ({ clientX, clientY }) => {
     const { left, top, width, height } = surface.getBoundingClientRect();
@@ -57,7 +57,7 @@ export function drag(start, surface, move, end) {
   };
 }
 
-/** Shows the box that a drag spans. `done` hears it, unless it is too small to have been meant. */
+/** Shows the box that a drag spans. `done` is called with it, unless it is as small as a click. */
 export function dragBox(start, surface, done) {
   let box = [0, 0, 0, 0];
   const element = make("div.box.pointed.unnamed", { "--colour": "var(--quiet)" });

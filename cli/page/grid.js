@@ -1,7 +1,7 @@
 // The thumbnails, which grow in number as the page is scrolled.
 
 import { addressOf, go } from "./address.js";
-import { hasCutOff, questionOf } from "./api.js";
+import { hasCutOff, queryOf } from "./api.js";
 import { byId, counted, fileName, fill, isShortcut, make, percent } from "./dom.js";
 import { frame } from "./frame.js";
 
@@ -13,7 +13,7 @@ const nearEnd = new IntersectionObserver(([entry]) => entry.isIntersecting && ex
 });
 let results;
 
-/** With no results, the grid is emptied. */
+/** Shows the first tiles of the results, or empties the grid if there are none. */
 export function showGrid(shown) {
   results = shown;
   for (const element of [grid, end, byId("count")]) element.replaceChildren();
@@ -27,12 +27,12 @@ export function focusTile(index) {
 }
 
 async function extend() {
-  const [asked, count] = [results, grid.children.length + STEP];
+  const [current, count] = [results, grid.children.length + STEP];
   try {
-    await asked.reach(count);
-    if (asked === results) addTiles(count);
+    await current.load(count);
+    if (current === results) addTiles(count);
   } catch (error) {
-    if (!asked.cancelled)
+    if (!current.cancelled)
       fill(end, make("button", { onclick: extend, title: error.message }, "Try again for more"));
   }
 }
@@ -40,7 +40,7 @@ async function extend() {
 function addTiles(count) {
   const { hits, complete, view } = results;
   grid.append(...hits.slice(grid.children.length, count).map(tile));
-  const isSearch = questionOf(view) && hits.length > 0;
+  const isSearch = queryOf(view) && hits.length > 0;
   const isAll = complete && grid.children.length === hits.length;
   const showAll = () => go({ ...view, photo: undefined, all: "1" });
   const found = complete ? counted(hits.length, "photo") : `${hits.length}+ photos`;
@@ -75,7 +75,7 @@ function tile(hit) {
   );
 }
 
-/** The tile in the next row up or down whose middle is nearest to this one's. */
+/** Returns the tile in the next row up or down whose middle is nearest to this one's. */
 function across(from, direction) {
   const middle = (tile) => tile.offsetLeft + tile.offsetWidth / 2;
   const beyond = [...grid.children].filter((tile) => (tile.offsetTop - from.offsetTop) * direction > 0);

@@ -1,4 +1,4 @@
-// What stands in place of the grid: nothing found, a bad query, a server that fails.
+// The messages that replace the grid: nothing found, a bad query, a server that fails.
 
 import { go } from "./address.js";
 import { hasCutOff } from "./api.js";

@@ -1,6 +1,6 @@
-// How the question was understood: its phrases and relations, or the example and its boxes.
+// How the query was understood: its phrases and relations, or the example and its boxes.
 
-import { ask } from "./address.js";
+import { searchFor } from "./address.js";
 import * as api from "./api.js";
 import { colour, icon, make } from "./dom.js";
 import { frame, outline, toFractions } from "./frame.js";
@@ -21,7 +21,7 @@ export async function readingOf(view, reading) {
   return [...things, ...noteClauses(reading)];
 }
 
-/** The framing that was asked for, and the words that were corrected or ignored. */
+/** Returns clauses for the framing that was asked for, and for the corrected or ignored words. */
 function noteClauses({ empty, shape, close_up: closeUp, corrections, ignored }) {
   return [
     shape && clause(word("shape"), shape),
@@ -32,7 +32,7 @@ function noteClauses({ empty, shape, close_up: closeUp, corrections, ignored }) 
   ].filter(Boolean);
 }
 
-/** Relations that follow on from one another share a clause: "a cup on a table near a window". */
+/** Returns the phrases as clauses. Chained relations share one: "a cup on a table near a window". */
 function phraseClauses({ phrases, relations }) {
   const unrelated = new Set(phrases.keys());
   const phrase = (index) => {
@@ -69,7 +69,7 @@ function exampleClauses(view, { phrases }, photo) {
   const way = (name, label) =>
     make(
       "button.small",
-      { ariaPressed: name in api.questionOf(view), onclick: () => ask({ [name]: photo.id }) },
+      { ariaPressed: name in api.queryOf(view), onclick: () => searchFor({ [name]: photo.id }) },
       label,
     );
   const sketch = placed.map(({ text, box }) => ({ label: text, box }));
@@ -82,7 +82,7 @@ function exampleClauses(view, { phrases }, photo) {
     clause(
       phrases.map((phrase, index) => chip(phrase.text, index)),
       view.arrangement &&
-        make("button.small.plain", { onclick: () => ask({ sketch }) }, icon("sketch"), "Edit as a sketch"),
+        make("button.small.plain", { onclick: () => searchFor({ sketch }) }, icon("sketch"), "Edit as a sketch"),
     ),
   ];
 }

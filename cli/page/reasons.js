@@ -1,6 +1,6 @@
 // Why a photo is a hit: its score, and what each phrase, relation and model gave to it.
 
-import { ask } from "./address.js";
+import { searchFor } from "./address.js";
 import { colour, icon, make, percent } from "./dom.js";
 import { chip } from "./reading.js";
 
@@ -36,7 +36,7 @@ export function reasons(hit, point) {
 
   const matches = hit.matches.map(({ phrase, phrase_index: index, box, score }) => {
     const title = `More like this region: ${phrase}`;
-    const onclick = () => ask({ like: hit.id, boxes: [box] });
+    const onclick = () => searchFor({ like: hit.id, boxes: [box] });
     const similar = make("button.plain.square", { title, ariaLabel: title, onclick }, icon("search"));
     return row(
       [chip(phrase, index), similar],

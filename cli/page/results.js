@@ -24,7 +24,7 @@ export class Results {
   }
 
   /** Resolves once there are `count` hits, or all that exist. */
-  async reach(count) {
+  async load(count) {
     while (this.hits.length < count && !this.complete) {
       await (this.#pending ??= this.#fetch().finally(() => (this.#pending = undefined)));
     }

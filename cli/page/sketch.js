@@ -1,6 +1,6 @@
 // The blank frame on which labelled boxes are drawn. Each change searches again.
 
-import { addressOf, ask, currentView } from "./address.js";
+import { addressOf, searchFor, currentView } from "./address.js";
 import { byId, colour, debounced, fill, icon, make } from "./dom.js";
 import { SMALLEST, clamp, drag, dragBox, place } from "./frame.js";
 
@@ -21,12 +21,12 @@ export function showSketch(sketch) {
 }
 
 function search() {
-  if (currentView().sketch) ask({ sketch: named() }, { replace: true });
+  if (currentView().sketch) searchFor({ sketch: named() }, { replace: true });
 }
 
 const searchSoon = debounced(search, 350);
 
-/** Only boxes with a label are phrases, and have a colour. */
+/** Places and colours the boxes. Only those with a label are phrases, and get a colour. */
 function paint() {
   let index = 0;
   for (const thing of things) {
@@ -114,6 +114,6 @@ byId("add-thing").onclick = () =>
   add(moved([0.05, 0.2, 0.35, 0.7], [(things.length % 3) * 0.3, 0.04 * things.length])).field.focus();
 byId("clear-things").onclick = () => {
   [...things].forEach(remove);
-  ask({ sketch: [] });
+  searchFor({ sketch: [] });
 };
-byId("open-sketch").onclick = () => ask(currentView().sketch ? {} : { sketch: [] });
+byId("open-sketch").onclick = () => searchFor(currentView().sketch ? {} : { sketch: [] });

@@ -1,13 +1,13 @@
 // One photo, large, with its reasons and the searches that can start from it.
 
-import { ask, currentView, go } from "./address.js";
+import { searchFor, currentView, go } from "./address.js";
 import { fileUrl, pictureUrl } from "./api.js";
 import { byId, fileName, fill, icon, isShortcut, make, printable } from "./dom.js";
 import { dragBox, frame, place, toFractions, toPixels } from "./frame.js";
 import { focusTile } from "./grid.js";
 import { reasons } from "./reasons.js";
 
-const [dialog, easel] = [byId("viewer"), byId("easel")];
+const [dialog, pane] = [byId("viewer"), byId("pane")];
 const HINTS = { "← →": "browse", B: "boxes", L: "like this", A: "arrangement", Drag: "search a region" };
 const SWIPE = 60; // pixels
 let results, hit;
@@ -19,7 +19,7 @@ export function openViewer(shown, photo) {
   byId("previous").disabled = index < 1;
   byId("next").disabled = index < 0 || (results.complete && index === results.hits.length - 1);
   byId("stage").style.setProperty("--shape", hit.width / hit.height);
-  fill(easel, large(hit, header));
+  fill(pane, large(hit, header));
   const hints = Object.entries(HINTS).map(([key, use]) => make("span", {}, make("kbd", {}, key), use));
   fill(
     byId("details"),
@@ -38,7 +38,7 @@ export function closeViewer() {
   if (!results.cancelled) focusTile(results.hits.indexOf(hit));
 }
 
-/** The thumbnail shows at once, and the large picture covers it when it comes. */
+/** Returns the photo's frame. Its thumbnail shows at once, and the large picture covers it once loaded. */
 function large(hit, header) {
   const element = frame(hit);
   const picture = make("img", { alt: fileName(hit.path), draggable: false, src: pictureUrl(hit, "large") });
@@ -55,7 +55,7 @@ function large(hit, header) {
   element.firstChild.after(picture);
   element.onpointerdown = (event) => {
     if (event.pointerType === "touch" || event.button) return; // a finger scrolls or swipes
-    dragBox(event, element, (box) => ask({ like: hit.id, boxes: [toPixels(box, hit)] }));
+    dragBox(event, element, (box) => searchFor({ like: hit.id, boxes: [toPixels(box, hit)] }));
   };
   return element;
 }
@@ -76,11 +76,11 @@ function about({ path, width, height, captured, copies }) {
   );
 }
 
-const likeThis = () => ask({ like: hit.id });
+const likeThis = () => searchFor({ like: hit.id });
 
-/** Of what was found, if that is an arrangement; else of the photo's main things. */
+/** Searches for the arrangement of the hit's matches if it has several, and else of its main things. */
 function sameArrangement() {
-  ask({ arrangement: hit.id, boxes: hit.matches?.length > 1 ? hit.matches.map((match) => match.box) : [] });
+  searchFor({ arrangement: hit.id, boxes: hit.matches?.length > 1 ? hit.matches.map((match) => match.box) : [] });
 }
 
 function actions(hit) {
@@ -94,19 +94,19 @@ function actions(hit) {
     make("button", { onclick: likeThis }, icon("photo"), "More like this"),
     make("button", { onclick: sameArrangement }, icon("layout"), "Same arrangement"),
     sketch.length > 0 &&
-      make("button", { onclick: () => ask({ sketch }) }, icon("sketch"), "Edit as a sketch"),
+      make("button", { onclick: () => searchFor({ sketch }) }, icon("sketch"), "Edit as a sketch"),
     make("a.button", { href: fileUrl(hit), download: "" }, icon("download"), "Download"),
   );
 }
 
 function point(boxes) {
-  easel.querySelectorAll(".pointed").forEach((element) => element.remove());
-  easel.firstChild.append(...boxes.map((box) => place(make("div.box.pointed"), toFractions(box, hit))));
+  pane.querySelectorAll(".pointed").forEach((element) => element.remove());
+  pane.firstChild.append(...boxes.map((box) => place(make("div.box.pointed"), toFractions(box, hit))));
 }
 
 async function step(by) {
   const index = results.hits.indexOf(hit) + by;
-  await results.reach(index + 1);
+  await results.load(index + 1);
   const photo = results.hits[index]?.id;
   if (photo && dialog.open) go({ ...currentView(), photo }, { replace: true, state: history.state });
 }
@@ -122,12 +122,12 @@ const KEYS = {
   ArrowRight: () => step(1),
   Escape: leave,
   a: sameArrangement,
-  b: () => easel.classList.toggle("bare"),
+  b: () => pane.classList.toggle("bare"),
   l: likeThis,
 };
 
-easel.onpointerdown = (start) => {
-  easel.onpointerup = ({ pointerType, clientX }) => {
+pane.onpointerdown = (start) => {
+  pane.onpointerup = ({ pointerType, clientX }) => {
     const moved = start.clientX - clientX;
     if (pointerType === "touch" && Math.abs(moved) > SWIPE) step(Math.sign(moved));
   };

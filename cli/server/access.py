@@ -18,7 +18,7 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
 
 @dataclass(frozen=True)
 class Access:
-    """Either a token or the visitor's account is checked. `for_address` chooses which."""
+    """The rules of access. Either a token or the visitor's account is checked, as `for_address` decides."""
 
     token: str | None = field(default=None, repr=False)
     names: frozenset[str] = frozenset()  # besides loopback's
@@ -26,7 +26,7 @@ class Access:
 
     @classmethod
     def for_address(cls, host: str, names: Iterable[str] = (), token: str | None = None) -> "Access":
-        """Admits only this account and root, if all visitors are local and the system tells whose they are.
+        """Return rules that admit only this account and root, if visitors are local and identifiable.
 
         Otherwise a token is needed, and is made if none is given. A proxy has one of `names`.
         """
@@ -43,7 +43,10 @@ class Access:
         return cls(token or secrets.token_urlsafe(24), frozenset(known))
 
     def answers_to(self, host_header: str) -> bool:
-        """A web site can point a name of its own at this server, and so read it. It cannot own an address."""
+        """Return whether a Host header is allowed.
+
+        A web site can point a name of its own at this server, and so read it, but it cannot own an address.
+        """
         name = _name(host_header)
         return _is_loopback(name) or name in self.names or bool(self.token and _address(name))
 
@@ -52,11 +55,11 @@ class Access:
 
     @property
     def cookie(self) -> str:
-        """Browsers share cookies between ports, so each token has a cookie of its own."""
+        """The cookie's name. Browsers share cookies between ports, so each token has its own."""
         return f"deixis-{hashlib.sha256(f'cookie {self.token}'.encode()).hexdigest()[:8]}"
 
     def link(self, host: str, port: int) -> str:
-        """What to open in a browser."""
+        """Return the address to open in a browser."""
         address = _address(host or "0.0.0.0")
         name = socket.gethostname() if address and address.is_unspecified else host
         secret = f"?{urlencode({'token': self.token})}" if self.token else ""
@@ -64,7 +67,7 @@ class Access:
 
 
 def _name(host_header: str) -> str:
-    """Without its port or brackets; empty if it is no host."""
+    """Return the host name without its port or brackets, or "" if the header is malformed."""
     found = _HOST.fullmatch(host_header.lower())
     return found[1] or found[2] if found else ""
 

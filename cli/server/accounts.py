@@ -1,4 +1,4 @@
-"""Which account of this machine is at the other end of a connection. Only Linux tells."""
+"""Finds which account of this machine is at the other end of a connection. This works only on Linux."""
 
 import os
 import socket
@@ -15,9 +15,9 @@ _REQUEST = struct.Struct("=IHH8x BB2xI 4s16s16s4x8s")
 _REPLY = struct.Struct("=4xH10x xB2x 48x 12xII")
 
 
-def account_of(client: Sequence[Any], server: Sequence[Any]) -> int | None:
-    """The user id that owns the client's socket, or None if it is not known. Each end is a host and port."""
-    if sys.platform != "linux":
+def account_of(client: Sequence[Any] | None, server: Sequence[Any] | None) -> int | None:
+    """Return the user id that owns the client's socket, or None. Each end is a host and a port."""
+    if sys.platform != "linux" or not client or not server:
         return None
     try:
         source, destination = ip_address(client[0]), ip_address(server[0])
@@ -35,7 +35,7 @@ def account_of(client: Sequence[Any], server: Sequence[Any]) -> int | None:
 
 
 def accounts_are_known() -> bool:
-    """Whether this system names the account behind a connection, which is tried on one of our own."""
+    """Return whether this system names the account behind a connection, by trying one of our own."""
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
         socket.create_connection(listener.getsockname()) as client,

@@ -11,12 +11,12 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 
 from deixis.cli.output.palette import COLOURS
-from deixis.cli.server import photos, searching
+from deixis.cli.server import photo_routes, search_routes
 from deixis.cli.server.access import Access
-from deixis.cli.server.answers import answer, explain_error
 from deixis.cli.server.examples import Examples
-from deixis.cli.server.guard import Guard
-from deixis.cli.server.repeats import refuse_repeated_parameters
+from deixis.cli.server.middleware import AccessMiddleware
+from deixis.cli.server.repeated_values import refuse_repeated_parameters
+from deixis.cli.server.responses import handle_error, json_response
 from deixis.cli.server.schema import Example, Refusal, Status
 from deixis.errors import DeixisError
 from deixis.query.engine import Engine
@@ -42,12 +42,16 @@ def create_app(engine: Engine, access: Access) -> FastAPI:
         docs_url=None,  # both viewers load their scripts from other hosts
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers={DeixisError: explain_error, RequestValidationError: explain_error},
+        exception_handlers={DeixisError: handle_error, RequestValidationError: handle_error},
         responses={"4XX": {"model": Refusal, "description": "The request is refused, for the cause given."}},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.add_middleware(Guard, access)
-    for router in (searching.routes(engine, examples), photos.routes(engine), _routes(engine, examples)):
+    app.add_middleware(AccessMiddleware, access)
+    for router in (
+        search_routes.routes(engine, examples),
+        photo_routes.routes(engine),
+        _routes(engine, examples),
+    ):
         app.include_router(router, prefix="/api", dependencies=[Depends(refuse_repeated_parameters)])
 
     @app.get("/palette.js", include_in_schema=False)
@@ -65,19 +69,19 @@ def _routes(engine: Engine, examples: Examples) -> APIRouter:
     def status() -> Response:
         """How many photos are searchable now, and the folders that they came from."""
         sources = sorted({root.path for store in engine.stores for root in store.roots()})
-        return answer(Status(sum(store.count() for store in engine.stores), sources, engine.notice))
+        return json_response(Status(sum(store.count() for store in engine.stores), sources, engine.notice))
 
     @router.post(
         "/examples",
         response_model=Example,
         tags=["search"],
         max_body_size=MAX_UPLOAD_BYTES,
-        openapi_extra={"requestBody": photos.binary("application/octet-stream") | {"required": True}},
+        openapi_extra={"requestBody": photo_routes.binary("application/octet-stream") | {"required": True}},
     )
     async def upload_example(request: Request) -> Response:
         """Takes a photo's file as the body, and gives an id to search by. It is not added to the index."""
         data = await request.body()
         async with uploading:  # a decoded photo can be large
-            return answer(await to_thread.run_sync(examples.add, data))
+            return json_response(await to_thread.run_sync(examples.add, data))
 
     return router

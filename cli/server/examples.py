@@ -1,7 +1,6 @@
 """Example photos to search by: indexed ones, and the last few that were uploaded."""
 
 from collections import deque
-from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,23 +13,24 @@ from deixis.errors import UsageError
 from deixis.indexer.decoding.decode import DecodeError, decode
 from deixis.indexer.store.layout import digest
 from deixis.query.engine import Engine
-from deixis.query.graph import Box, Query
 from deixis.query.retrieval.photo_features import PhotoId
 
-_KEPT = 16
+_MAX_UPLOADS = 16
 
 
 class Examples:
-    """Uploads lie in a private temporary folder, and are never served or indexed."""
+    """Makes queries of example photos. Uploads lie in a private folder, and are never served or indexed."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._folder = TemporaryDirectory(prefix="deixis-examples-")
         self._uploads: deque[Path] = deque()
         self._lock = Lock()
-        # Each further page of results asks again, and an upload goes through the image models.
-        self.like = lru_cache(_KEPT)(self._like)
-        self.arrangement = lru_cache(_KEPT)(self._arrangement)
+        # Cached, since each further page of results repeats the query, and an upload needs the image models.
+        self.like = lru_cache(_MAX_UPLOADS)(lambda id, box: engine.like(self._photo(id), box))
+        self.arrangement = lru_cache(_MAX_UPLOADS)(
+            lambda id, boxes: engine.arrangement(self._photo(id), boxes or None)
+        )
 
     def add(self, data: bytes) -> Example:
         try:
@@ -44,18 +44,12 @@ class Examples:
             else:
                 path.write_bytes(data)
             self._uploads.append(path)
-            if len(self._uploads) > _KEPT:
+            if len(self._uploads) > _MAX_UPLOADS:
                 self._uploads.popleft().unlink()
         return Example(path.name, picture.width, picture.height)
 
     def close(self) -> None:
         self._folder.cleanup()
-
-    def _like(self, id: str, box: Box | None) -> Query:
-        return self._engine.like(self._photo(id), box)
-
-    def _arrangement(self, id: str, boxes: Sequence[Box]) -> Query:
-        return self._engine.arrangement(self._photo(id), boxes or None)
 
     def _photo(self, id: str) -> PhotoId | str:
         if any(store.number_of_id(id) is not None for store in self._engine.stores):

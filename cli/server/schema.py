@@ -1,4 +1,4 @@
-"""The API's requests and answers. The OpenAPI schema is made from these."""
+"""The API's requests and responses. The OpenAPI schema is made from these."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
@@ -45,23 +45,23 @@ _FilterFields = create_model(
 )
 
 
-class Listing(_FilterFields):
+class ListOptions(_FilterFields):
     k: int = Field(10, ge=1, le=MAX_K, description="The most photos to return.")
 
     def filters(self) -> Filters:
         return Filters(**{name: getattr(self, name) for name in FILTERS})
 
 
-class Options(Listing):
+class SearchOptions(ListOptions):
     min_score: float | None = Field(None, ge=0, le=1, description="By default, plausible hits only.")
 
 
-class TextSearch(Options):
+class TextSearch(SearchOptions):
     q: str = Field(description="English, or the structured form.", examples=["a dog left of a bicycle"])
 
 
-class Search(Options):
-    """Has exactly one of `query`, `sketch`, `like` and `arrangement`."""
+class Search(SearchOptions):
+    """A search, which has exactly one of `query`, `sketch`, `like` and `arrangement`."""
 
     query: str | None = Field(None, examples=["a dog left of a bicycle"])
     sketch: list[Thing] | None = None
@@ -69,7 +69,7 @@ class Search(Options):
     arrangement: Arrangement | None = None
 
     @model_validator(mode="after")
-    def _asks_one_way(self) -> Self:
+    def _has_one_query(self) -> Self:
         if sum(way is not None for way in (self.query, self.sketch, self.like, self.arrangement)) != 1:
             raise ValueError("give exactly one of query, sketch, like and arrangement")
         return self
@@ -77,7 +77,7 @@ class Search(Options):
 
 @dataclass(frozen=True)
 class ReadPhrase:
-    """`span` is in code points of the query, and `box` in fractions of the frame."""
+    """A parsed phrase. `span` is in code points of the query, and `box` in fractions of the frame."""
 
     text: str
     names: tuple[str, ...]
@@ -112,7 +112,7 @@ class Results:
 
 @dataclass(frozen=True)
 class Photo:
-    """`width` and `height` are the upright photo's."""
+    """An indexed photo. `width` and `height` are the upright photo's."""
 
     id: str
     path: str

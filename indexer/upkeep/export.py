@@ -1,4 +1,4 @@
-"""Indexes as one Parquet file for other tools: a row for each photo, with its boxes and vectors."""
+"""Writes indexes as one Parquet file for other tools: a row for each photo, with its boxes and vectors."""
 
 import json
 import os
@@ -22,8 +22,8 @@ from deixis.models.packing import unpack_levels
 from deixis.models.record import CELL_DIMS, REGION_DIMS, SCENE_DIMS, Records
 from deixis.models.regions import Regions
 
-_GROUP = 512  # photos in a row group, and so in memory at once
-_PHOTOS = {
+_GROUP_ROWS = 512  # photos in a row group, and so in memory at once
+_PHOTO_COLUMNS = {
     "id": pa.string(),
     "path": pa.string(),
     "path_bytes": pa.binary(),
@@ -35,7 +35,7 @@ _PHOTOS = {
     "boxes": pa.list_(pa.list_(pa.float32(), 4)),
     "salience": pa.list_(pa.float32()),
 }
-_VECTORS = {
+_VECTOR_COLUMNS = {
     "region_vectors": pa.list_(pa.list_(pa.float32(), REGION_DIMS)),
     "scene_vector": pa.list_(pa.float32(), SCENE_DIMS),
     "cell_vectors": pa.list_(pa.list_(pa.float32(), CELL_DIMS)),
@@ -65,39 +65,41 @@ def export(
                 f"the indexes in {stores[0].folder} and {store.folder} were made with different models, "
                 "so their vectors cannot share a file. Export them one at a time."
             )
-    about = {"deixis": json.dumps({"backbones": stores[0].backbones.to_json()})}
-    schema = pa.schema(_PHOTOS | (_VECTORS if vectors else {}), metadata=about)
+    metadata = {"deixis": json.dumps({"backbones": stores[0].backbones.to_json()})}
+    schema = pa.schema(_PHOTO_COLUMNS | (_VECTOR_COLUMNS if vectors else {}), metadata=metadata)
     count = 0
     with locations.writing(out) as file, ParquetWriter(file, schema, compression="zstd") as writer:
-        for photos, records in _groups(stores, filters or Filters(), progress):
+        for photos, records in _row_groups(stores, filters or Filters(), progress):
             writer.write_table(_table(photos, Regions(records), schema))
             count += len(photos)
     return count
 
 
 def _is_export(file: BinaryIO) -> bool:
-    """A table that was made from an export may keep its metadata, so the columns must be an export's too."""
+    """Return whether a file is an export. A derived table may keep the metadata, so columns count too."""
     try:
         schema = read_schema(file)
     except pa.ArrowInvalid:
         return False
-    return b"deixis" in (schema.metadata or {}) and set(schema.names) <= {*_PHOTOS, *_VECTORS}
+    return b"deixis" in (schema.metadata or {}) and set(schema.names) <= {*_PHOTO_COLUMNS, *_VECTOR_COLUMNS}
 
 
-def _groups(
+def _row_groups(
     stores: Sequence[Store], filters: Filters, progress: Callable[[int, int], object] | None
 ) -> Iterator[tuple[list[Photo], Records]]:
     chosen = [(store, store.matching(filters)) for store in stores]
     folder = None if filters.folder is None else stored_path(filters.folder)
     done, total = 0, sum(int(mask.sum()) for _, mask in chosen)
-    for place, (store, mask) in enumerate(chosen):
-        for numbers in np.split(np.flatnonzero(mask), range(_GROUP, np.count_nonzero(mask), _GROUP)):
+    for position, (store, mask) in enumerate(chosen):
+        for numbers in np.split(
+            np.flatnonzero(mask), range(_GROUP_ROWS, np.count_nonzero(mask), _GROUP_ROWS)
+        ):
             # Records first: a photo that still has a path afterwards cannot have been pruned in between.
             records = store.records(numbers)
             photos = {
-                row: _with_copies(photo, stores[place + 1 :], folder)
+                row: _with_copies(photo, stores[position + 1 :], folder)
                 for row, photo in enumerate(store.photos(numbers))
-                if photo.paths and not any(_holds(*earlier, photo) for earlier in chosen[:place])
+                if photo.paths and not any(_is_selected_in(*earlier, photo) for earlier in chosen[:position])
             }
             if photos:
                 yield list(photos.values()), records[list(photos)]
@@ -106,13 +108,13 @@ def _groups(
                 progress(done, total)
 
 
-def _holds(store: Store, mask: NDArray[np.bool_], photo: Photo) -> bool:
+def _is_selected_in(store: Store, mask: NDArray[np.bool_], photo: Photo) -> bool:
     number = store.number_of_id(photo.id)
     return number is not None and number < len(mask) and bool(mask[number])
 
 
 def _with_copies(photo: Photo, others: Sequence[Store], folder: bytes | None) -> Photo:
-    """With its paths in the other indexes too, and first the one to show, under the filter's folder."""
+    """Return the photo with its paths in all indexes, the one to show first: in `folder`, if any is."""
     paths = set(photo.paths)
     for store in others:
         if (number := store.number_of_id(photo.id)) is not None:
@@ -156,7 +158,7 @@ def _cells(records: Records) -> pa.Array:
 
 
 def _for_each_region(values: NDArray[np.floating]) -> pa.Array:
-    """A list for each photo: of numbers from (N, REGIONS), or of rows from (N, REGIONS, D)."""
+    """Return a list for each photo: of numbers from (N, REGIONS), or of rows from (N, REGIONS, D)."""
     offsets = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
     return pa.ListArray.from_arrays(offsets, _rows(values) if values.ndim == 3 else values.ravel())
 

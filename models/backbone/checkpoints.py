@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deixis.errors import DeixisError
+from deixis.models.backbone.download import download
 from deixis.models.backbone.owl_family import MODEL_TYPES
 
 # The version of all the steps between a checkpoint and a stored record: resizing, the nouns that choose
@@ -28,7 +29,7 @@ class Checkpoint:
     def find(cls, name: str, families: tuple[str, ...]) -> "Checkpoint":
         """Return the model of this name or folder, whose `model_type` must be one of `families`."""
         local = Path(name).expanduser()
-        folder = local.resolve() if local.is_dir() else _download(name, None, ["config.json"])
+        folder = local.resolve() if local.is_dir() else download(name, None, ["config.json"])
         try:
             family = json.loads((folder / "config.json").read_bytes()).get("model_type")
         except (OSError, ValueError) as error:
@@ -37,12 +38,12 @@ class Checkpoint:
             raise DeixisError(f"cannot use {name}: its type is {family}, not {' or '.join(families)}")
         if local.is_dir():
             return cls(str(folder), None, _digest(folder))
-        return cls(name, folder.name, _digest(_download(name, folder.name, _FILES)))
+        return cls(name, folder.name, _digest(download(name, folder.name, _FILES)))
 
     def folder(self) -> Path:
         """Return the folder of the model's files, which are downloaded if need be."""
         if self.revision:
-            return _download(self.name, self.revision, _FILES)
+            return download(self.name, self.revision, _FILES)
         if _digest(Path(self.name)) != self.digest:
             raise DeixisError(f"the weights in {self.name} have changed since the index was made")
         return Path(self.name)
@@ -107,9 +108,3 @@ def _digest(folder: Path) -> str:
         with path.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()
-
-
-def _download(name: str, revision: str | None, files: list[str]) -> Path:
-    from deixis.models.backbone.download import download  # slow to import, and a search seldom needs it
-
-    return download(name, revision, files)

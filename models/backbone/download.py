@@ -6,9 +6,6 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
-from tqdm.auto import tqdm
-
 from deixis.errors import DeixisError
 
 _LOG_SECONDS = 10
@@ -16,6 +13,9 @@ _LOG_SECONDS = 10
 
 def download(name: str, revision: str | None, files: list[str]) -> Path:
     """Return the folder that holds the files. No server is asked if the `revision` is cached."""
+    from huggingface_hub import snapshot_download  # slow to import, and a search seldom needs it
+    from tqdm.auto import tqdm
+
     logged = time.monotonic()
 
     class LogLines(tqdm):  # the client's own bars appear even when there is nothing to fetch

@@ -35,11 +35,7 @@ class Extractor:
             self._towers = TorchTowers(backbones, device)
         else:
             self._towers = ExportedTowers(prepare(backbones) / "image", threads)
-
-    @property
-    def side(self) -> int:
-        """The most pixels that the models look at, in width and in height."""
-        return self._towers.resizing.side
+        self.side = self._towers.resizing.side  # the most pixels that the models see, in width and in height
 
     @property
     def batch(self) -> int:

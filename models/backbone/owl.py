@@ -57,5 +57,5 @@ class PhraseTower(nn.Module):
 
 def _load(folder: Path) -> tuple[Any, Any]:
     """Return the detector, and the CLIP-like model inside it that holds both towers."""
-    detector = load_pretrained(transformers.AutoModelForZeroShotObjectDetection, folder)
+    detector = load_pretrained(folder, transformers.AutoModelForZeroShotObjectDetection)
     return detector, getattr(detector, detector.config.model_type)

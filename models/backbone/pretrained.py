@@ -7,7 +7,7 @@ import torch
 import transformers
 
 
-def load_pretrained(auto_class: Any, folder: Path) -> Any:
+def load_pretrained(folder: Path, auto_class: Any = transformers.AutoModel) -> Any:
     """Return the model in a folder, frozen and in float32. Nothing is logged."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

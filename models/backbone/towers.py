@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -19,10 +18,6 @@ from deixis.models.record import GRID, REGIONS, SCENE_DIMS
 
 _NMS_CANDIDATES = 256  # the most salient of the detector's regions
 _NMS_IOU = 0.7
-
-
-def load_scene_model(folder: Path) -> Any:
-    return load_pretrained(transformers.AutoModel, folder)
 
 
 class _ImageTower(nn.Module):
@@ -77,7 +72,7 @@ class SceneTower(_ImageTower):
     """
 
     def __init__(self, folder: Path, vocabulary: Vocabulary) -> None:
-        model = load_scene_model(folder)
+        model = load_pretrained(folder)
         config = model.config.vision_config
         super().__init__(folder, config.image_size)
         self.backbone, self.fit = model.vision_model, _ToStoredWidth(model)

@@ -15,9 +15,10 @@ from torch.nn import functional as F
 from transformers import AutoTokenizer
 
 from deixis.models.backbone.owl import PhraseTower
+from deixis.models.backbone.pretrained import load_pretrained
 from deixis.models.backbone.projection import Projection, sample_names
 from deixis.models.backbone.text_encoder import PhraseEncoder, SentenceEncoder, SentenceTokens
-from deixis.models.backbone.towers import RegionTower, SceneTower, SentenceTower, load_scene_model
+from deixis.models.backbone.towers import RegionTower, SceneTower, SentenceTower
 from deixis.models.backbone.vocabulary import SHIPPED_VOCABULARIES, Vocabulary
 from deixis.models.exports.onnx_export import export
 from deixis.models.exports.quantise import quantise
@@ -44,7 +45,7 @@ def build_phrases(detector_folder: Path, out: Path) -> None:
 
 
 def build_sentences(scene_folder: Path, digest: str, out: Path) -> None:
-    model = load_scene_model(scene_folder)
+    model = load_pretrained(scene_folder)
     tokenizer: Any = AutoTokenizer.from_pretrained(scene_folder)
     shutil.copyfile(next(scene_folder.glob("*.model")), out / "sentence-tokens.model")
     length = model.config.text_config.max_position_embeddings

@@ -10,7 +10,7 @@ from deixis.query.parse import parse, read_phrase
 
 
 def sketch(things: Iterable[tuple[str, Sequence[float]]]) -> Query:
-    """The query for photos that have each thing about where its box is.
+    """Return the query for photos that have each thing about where its box is.
 
     A box is x0, y0, x1, y1 in fractions of the frame, from its top left corner. A label may recur:
     `sketch([("dog", (0, 0.5, 0.4, 1)), ("dog", (0.6, 0.5, 1, 1))])` asks for two dogs.

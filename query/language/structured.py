@@ -15,9 +15,10 @@ from deixis.query.language.tagger import shipped_tagger
 from deixis.query.language.words import Word, join_words, split_words
 
 _EXAMPLE = "(dog, left of, bicycle) & tree & !car"
+_OMITTED_WORDS = (("", ""), ("", " of"), ("", " to"), ("", " than"), ("in ", ""), ("on ", ""), ("in ", " of"))
 
 # A term that English would not write: empty, negated, a bracketed list, or a triplet that lost a bracket.
-_TELLTALE = re.compile(
+_STRUCTURED_TERM = re.compile(
     r"\s*(?:|![^!]*|!.*\w.*|\(\s*\)\s*|\([^)]*|\([^()]*,[^()]*\)\W*|\(.*,.*,.*|[^(]*,[^(]*,[^(]*\)\s*)",
     re.DOTALL,
 )
@@ -30,13 +31,13 @@ class _Span(NamedTuple):
 
 def is_structured(text: str) -> bool:
     """Returns whether text is in this form. English may hold the same marks: "a black & white dog!"."""
-    return any(_TELLTALE.fullmatch(term) for term in _marks(text).split("&"))
+    return any(_STRUCTURED_TERM.fullmatch(term) for term in _ascii_punctuation(text).split("&"))
 
 
 def read_structured(text: str) -> Query:
     """Returns the graph of a structured query. A noun that is named twice is one thing."""
-    graph = _Graph(text, _marks(text))
-    terms = [graph.peel(term) for term in graph.split(_Span(0, len(text)), "&")]
+    graph = _GraphBuilder(text, _ascii_punctuation(text))
+    terms = [graph.strip_negation(term) for term in graph.split(_Span(0, len(text)), "&")]
     # What is wanted comes first, since it settles which noun of a negated triplet is ruled out.
     for term, negated in sorted(terms, key=lambda term: term[1]):
         graph.add_term(term, negated)
@@ -45,31 +46,23 @@ def read_structured(text: str) -> Query:
 
 def _relation(said: str) -> str:
     """Returns the name of a preposition, which may be cut short, or of a verb. A misspelling is refused."""
-    for wording in (
-        said,
-        f"{said} of",
-        f"{said} to",
-        f"{said} than",
-        f"in {said}",
-        f"on {said}",
-        f"in {said} of",
-    ):
+    for wording in (f"{lead}{said}{tail}" for lead, tail in _OMITTED_WORDS):
         if wording in PREPOSITIONS:
             return PREPOSITIONS[wording]
-    known = shipped_tagger().habits(said.partition(" ")[0]) is not None
+    known = shipped_tagger().tag_shares(said.partition(" ")[0]) is not None
     if not known and (meant := difflib.get_close_matches(said, PREPOSITIONS, 1, cutoff=0.8)):
         raise UsageError(f"{said!r} is not a relation; did you mean {meant[0]!r}?")
     return canonical(said)
 
 
-def _marks(text: str) -> str:
+def _ascii_punctuation(text: str) -> str:
     """Returns the text with full-width marks made plain and "&&" as "&", keeping its offsets."""
     plain = re.sub("[（），！＆]", lambda mark: unicodedata.normalize("NFKC", mark[0]), text)
     return re.sub(r"(?<=[^&])&&(?=[^&])", "& ", plain)
 
 
 @dataclass
-class _Graph:
+class _GraphBuilder:
     text: str
     marks: str
     phrases: list[Phrase] = field(default_factory=list)
@@ -89,7 +82,7 @@ class _Graph:
             raise self._malformed('a "(" is never closed')
         return [_Span(start + 1, end) for start, end in zip(cuts, [*cuts[1:], span.end], strict=True)]
 
-    def peel(self, span: _Span) -> tuple[_Span, bool]:
+    def strip_negation(self, span: _Span) -> tuple[_Span, bool]:
         """Returns a span without its outer spaces and leading "!", and whether it is negated."""
         found = re.fullmatch(r"([\s!]*)(.*?)[\s.?!]*", self.marks[span.start : span.end], re.DOTALL)
         assert found
@@ -127,7 +120,7 @@ class _Graph:
     def _add_triplet(self, parts: list[_Span], negated: bool, typed: str) -> None:
         if len(parts) < 3:
             raise self._malformed(f"{typed!r} has {len(parts)} parts, not subject, relation and object")
-        first, (middle, denied), *rest = (self.peel(part) for part in parts)
+        first, (middle, denied), *rest = (self.strip_negation(part) for part in parts)
         said = join_words(word.text for word in self._words(middle, f"{typed!r} has no relation"))
         name = _relation(said.removeprefix("is ").removeprefix("not "))
         denied ^= said.removeprefix("is ").startswith("not ")
@@ -136,9 +129,9 @@ class _Graph:
         nouns: list[Phrase] = []
         for (span, absent), role in zip((first, *rest), ("subject", "object", "object"), strict=False):
             words = self._words(span, f"{typed!r} has no {role}")
-            joint = next((i for i, word in enumerate(words[1:-1], 1) if word.text == "and"), None)
-            both = joint and name == "between" and role == "object" and len(rest) == 1
-            for run in (words[:joint], words[joint + 1 :]) if joint and both else (words,):
+            connective = next((i for i, word in enumerate(words[1:-1], 1) if word.text == "and"), None)
+            both = connective and name == "between" and role == "object" and len(rest) == 1
+            for run in (words[:connective], words[connective + 1 :]) if connective and both else (words,):
                 noun = self._noun(run)
                 nouns.append(replace(noun, negated=noun.negated or absent))
         if name == "between" and len(nouns) == 2:
@@ -179,10 +172,10 @@ class _Graph:
             self.phrases.append(phrase)
         return len(self.phrases) - 1 if found is None else found
 
-    def _words(self, span: _Span, complaint: str) -> list[Word]:
+    def _words(self, span: _Span, cause: str) -> list[Word]:
         words = split_words(" " * span.start + self.text[span.start : span.end])
         if not words:
-            raise self._malformed(complaint)
+            raise self._malformed(cause)
         return words
 
     @staticmethod

@@ -5,12 +5,12 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from deixis.errors import DeixisError
 
 _Lines: TypeAlias = Iterator[tuple[int, str]]
-_Rows: TypeAlias = Iterator[tuple[int, dict[str, str] | str]]  # a line's number, and its cells or its fault
+RawRows: TypeAlias = Iterator[tuple[int, dict[str, Any] | str]]  # line numbers, with fields or an error
 
 _ID_COLUMNS = frozenset({"id", "query_id"})
 _PROSE = re.compile("[,;] ")
@@ -26,12 +26,12 @@ class _Header(NamedTuple):
 
 
 def column_name(heading: str) -> str:
-    """A heading without its case and spacing: "Query ID" is `query_id`."""
+    """Return a heading without its case and spacing: "Query ID" is `query_id`."""
     return re.sub(r"[\s_-]+", "_", heading.strip(" \t\n\xa0#\"'").casefold())
 
 
-def read_plain(path: str, lines: _Lines, names: Sequence[str]) -> _Rows:
-    """Each line, whole, as the column `names[0]`. A table that was saved under the wrong name is refused.
+def read_plain(path: str, lines: _Lines, names: Sequence[str]) -> RawRows:
+    """Return each whole line as the column `names[0]`. A table saved under the wrong name is refused.
 
     The exception is a spreadsheet's "Text" format, which has headings between tabs and is always a .txt.
     """
@@ -40,7 +40,7 @@ def read_plain(path: str, lines: _Lines, names: Sequence[str]) -> _Rows:
     columns = set(header.columns if header else ())
     has_name, has_ids = names[0] in columns, bool(columns & _ID_COLUMNS)
     if header and header.delimiter == "\t" and (has_name or has_ids):
-        return read_sheet(path, lines, names)
+        return read_delimited(path, lines, names)
     is_table = has_name and has_ids
     if is_table or any(line.startswith('{"') for _, line in top):
         raise DeixisError(
@@ -50,8 +50,8 @@ def read_plain(path: str, lines: _Lines, names: Sequence[str]) -> _Rows:
     return ((number, {names[0]: line.strip()}) for number, line in lines)
 
 
-def read_sheet(path: str, lines: _Lines, names: Sequence[str]) -> _Rows:
-    """The rows below the header, which is the row that holds one of `names`. One column needs no header."""
+def read_delimited(path: str, lines: _Lines, names: Sequence[str]) -> RawRows:
+    """Yield the rows below the header, which holds one of `names`. A single column needs no header."""
     top = list(islice(lines, _TITLE_LINES))
     header = _find_header(top, names)
     rest = chain([(number, line) for number, line in top if not header or number > header.line], lines)
@@ -60,7 +60,7 @@ def read_sheet(path: str, lines: _Lines, names: Sequence[str]) -> _Rows:
             f'{path} has no column headed "{names[0]}". For one {names[0]} a line, use a .txt file'
         )
     _, delimiter, columns = header or _Header(0, ",", [names[0]])
-    for number, cells in _records(rest, delimiter if len(columns) > 1 else _NO_DELIMITER):
+    for number, cells in _csv_records(rest, delimiter if len(columns) > 1 else _NO_DELIMITER):
         if cells is None:
             yield number, "a quotation mark is never closed"
         elif [column_name(cell) for cell in cells] == columns:
@@ -97,8 +97,8 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _records(lines: _Lines, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
-    """Quoted cells may span lines. A quote left open costs its own line, and not those it swallowed."""
+def _csv_records(lines: _Lines, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
+    """Yield each record's line number and cells. An unclosed quote gives None, and costs only its line."""
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
 

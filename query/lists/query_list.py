@@ -9,7 +9,7 @@ from pathlib import PurePath
 from deixis.errors import DeixisError, UsageError
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
-from deixis.query.lists.row_reader import Row, RowError, read_rows
+from deixis.query.lists.row_reader import Row, read_rows
 from deixis.query.lists.table_writer import Columns, write_rows
 from deixis.query.parse import parse
 
@@ -30,11 +30,11 @@ HIT_COLUMNS: Columns = {
 SUMMARY_COLUMNS: Columns = {"query_id": str, "query": str, "line": int, "hits": int, "error": str}
 
 _ALIASES = ("queries", "query_text", "text", "search", "prompt")
-_EXAMPLES = 5
+_LISTED_IDS = 5
 
 
 @dataclass(frozen=True)
-class Entry:
+class QueryLine:
     """One line of a list. It has either a `query` or an `error`."""
 
     id: str | int
@@ -45,8 +45,8 @@ class Entry:
 
 
 @dataclass
-class Outcome:
-    """What became of a list. The file at `summary` has the same for each query."""
+class BatchSummary:
+    """The counts of a list's results. The file at `summary` has a row for each query."""
 
     summary: str
     answered: int = 0  # queries, with hits or none
@@ -56,8 +56,8 @@ class Outcome:
     first_empty: list[str | int] = field(default_factory=list)  # the ids of a few
 
 
-def read_queries(path: str, encoding: str | None = None) -> Iterator[Entry]:
-    """Raises DeixisError only if the list as a whole cannot be read, or holds nothing."""
+def read_queries(path: str, encoding: str | None = None) -> Iterator[QueryLine]:
+    """Yield each line, parsed or with its error. Raise only if the list is unreadable or empty."""
     # With no name the database is a temporary file, so the ids seen so far take no memory.
     with closing(sqlite3.connect("")) as seen:
         seen.execute("CREATE TABLE ids (id BLOB PRIMARY KEY, line INTEGER) WITHOUT ROWID")
@@ -69,39 +69,33 @@ def read_queries(path: str, encoding: str | None = None) -> Iterator[Entry]:
             raise UsageError(f"{path} holds no queries")
 
 
-def _entry(row: Row, first_use: int) -> Entry:
+def _entry(row: Row, first_use: int) -> QueryLine:
     text = ""
     try:
         text = row.text("query").strip()
         if first_use != row.line:
             raise UsageError(f"line {first_use} has the same id, {row.id!r}")
-        return Entry(row.id, row.line, text, parse(text))
+        return QueryLine(row.id, row.line, text, parse(text))
     except DeixisError as error:
-        return Entry(
-            row.id, row.line, text, error=str(error if isinstance(error, RowError) else row.error(error))
-        )
-
-
-def summary_path(out: str) -> str:
-    suffix = PurePath(out).suffix
-    return f"{out.removesuffix(suffix)}.summary{suffix}"
+        return QueryLine(row.id, row.line, text, error=str(row.error(error)))
 
 
 @contextmanager
 def write_answers(
     out: str, queries: str | None = None
-) -> Iterator[tuple[Callable[[Entry, Sequence[Hit]], None], Outcome]]:
-    """Gives a function that records one entry's hits, and the tally that it keeps.
+) -> Iterator[tuple[Callable[[QueryLine, Sequence[Hit]], None], BatchSummary]]:
+    """Yield a function that records one line's hits, and the counts that it keeps.
 
     Every row of `out` is a hit, so a query with none shows only in the summary file beside it.
     Neither file may replace the list at `queries`.
     """
-    outcome = Outcome(summary_path(out))
+    suffix = PurePath(out).suffix
+    outcome = BatchSummary(f"{out.removesuffix(suffix)}.summary{suffix}")
 
-    def record(entry: Entry, hits: Sequence[Hit]) -> None:
+    def record(entry: QueryLine, hits: Sequence[Hit]) -> None:
         about = {"query_id": entry.id, "query": entry.text}
         for hit in hits:
-            nested = {"matches": _plain(hit.matches), "relations": _plain(hit.relations)}
+            nested = {"matches": _as_dicts(hit.matches), "relations": _as_dicts(hit.relations)}
             write_hit(vars(hit) | nested | about)
         write_summary(
             about | {"line": entry.line, "hits": None if entry.error else len(hits), "error": entry.error}
@@ -111,7 +105,7 @@ def write_answers(
         outcome.hits += len(hits)
         if not hits and not entry.error:
             outcome.empty += 1
-            outcome.first_empty = [*outcome.first_empty, entry.id][:_EXAMPLES]
+            outcome.first_empty = [*outcome.first_empty, entry.id][:_LISTED_IDS]
 
     with (
         write_rows(out, HIT_COLUMNS, "a table of hits", queries) as write_hit,
@@ -120,5 +114,5 @@ def write_answers(
         yield record, outcome
 
 
-def _plain(parts: Iterable[object]) -> list[dict[str, object]]:
+def _as_dicts(parts: Iterable[object]) -> list[dict[str, object]]:
     return [vars(part) for part in parts]  # `asdict` copies every number, at ten times the cost

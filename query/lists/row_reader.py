@@ -10,15 +10,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import chardet
 
 from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources.locations import reading
-from deixis.query.lists.delimited_text import column_name, read_plain, read_sheet
-
-_Record: TypeAlias = tuple[int, dict[str, Any] | str]  # a line's number, and its fields or what is wrong
+from deixis.query.lists.delimited_text import RawRows, column_name, read_delimited, read_plain
 
 _SUFFIXES = (".txt", ".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", "")
 # What editors and Excel write in Western, Cyrillic and East Asian locales. More would be confused.
@@ -34,13 +32,13 @@ _ENCODINGS = (
     "gb18030",
     "cp949",
 )
-_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, as in --encoding cp1252 (Western Windows)."
+_ENCODING_ADVICE = "Save it as UTF-8, or name its encoding, as in --encoding cp1252 (Western Windows)."
 _SAMPLE_LINES = 2_000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 class RowError(DeixisError):
-    """One row cannot be used. The others can."""
+    """One row cannot be used, although the others can."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ class Row:
         return str(value)
 
     def texts(self, name: str) -> list[str]:
-        """A list, which a table's cell gives in JSON, or one text alone. It is empty if the cell is."""
+        """Return a field that is a list, a JSON list in a cell, or one text. An empty cell gives no texts."""
         value = self.value(name) if self.problem or self.fields.get(name) else []
         if isinstance(value, str):
             try:
@@ -88,11 +86,12 @@ class Row:
         return value
 
     def error(self, cause: object) -> RowError:
-        return RowError(f"{self.place}: {cause}")
+        """Return an error that names this row's place once, and then the cause."""
+        return cause if isinstance(cause, RowError) else RowError(f"{self.place}: {cause}")
 
 
 def read_rows(path: str, column: str, *aliases: str, encoding: str | None = None) -> Iterator[Row]:
-    """The rows of a list that has `column`, or one of its `aliases`, which is then renamed.
+    """Yield the rows of a list that has `column`, or one of its `aliases`, which is then renamed.
 
     Each line of a plain text file is that column. Blank rows are skipped. Memory does not grow with the list.
     Text is decoded from `encoding`. Without one it is detected, and the list is refused if that is unsure.
@@ -101,7 +100,7 @@ def read_rows(path: str, column: str, *aliases: str, encoding: str | None = None
     if suffix not in _SUFFIXES:
         raise UsageError(f"{path}: a list must be saved as .txt, .csv, .tsv, .jsonl or .parquet")
     names = (column, *aliases)
-    # A copy, since it is read twice, and the source may be a pipe or far away.
+    # A copy, since it is read twice, and the source may be a pipe or remote.
     with tempfile.TemporaryFile() as file:
         with reading(path) as source:
             shutil.copyfileobj(source, file)
@@ -111,7 +110,7 @@ def read_rows(path: str, column: str, *aliases: str, encoding: str | None = None
         elif suffix in (".jsonl", ".ndjson"):
             records = _json_lines(_lines(path, file, encoding), column)
         elif suffix in (".csv", ".tsv"):
-            records = read_sheet(path, _lines(path, file, encoding), names)
+            records = read_delimited(path, _lines(path, file, encoding), names)
         else:
             records = read_plain(path, _lines(path, file, encoding), names)
         for number, fields in records:
@@ -135,7 +134,7 @@ def _lines(path: str, file: IO[bytes], encoding: str | None) -> Iterator[tuple[i
         if not (encoding := detected["encoding"]):
             raise DeixisError(f"{path} is not a text file")
         if detected["confidence"] < chardet.MINIMUM_THRESHOLD:
-            raise DeixisError(f"{path} is not UTF-8, and its encoding is unsure. {_NAME_THE_ENCODING}")
+            raise DeixisError(f"{path} is not UTF-8, and its encoding is unsure. {_ENCODING_ADVICE}")
     try:
         text = io.TextIOWrapper(file, encoding or "utf-8")
         text.seek(0)
@@ -143,13 +142,13 @@ def _lines(path: str, file: IO[bytes], encoding: str | None) -> Iterator[tuple[i
     except LookupError:
         raise UsageError(f"there is no text encoding named {encoding!r}") from None
     except UnicodeError as error:
-        raise DeixisError(f"{path} is not all in {encoding}. {_NAME_THE_ENCODING}") from error
+        raise DeixisError(f"{path} is not all in {encoding}. {_ENCODING_ADVICE}") from error
     text.seek(0)
     for number, line in enumerate(text, 1):
-        yield number, line.removeprefix("\ufeff")  # files that were joined have a mark each
+        yield number, line.removeprefix("\ufeff")  # each of several joined files has a byte order mark
 
 
-def _json_lines(lines: Iterable[tuple[int, str]], column: str) -> Iterator[_Record]:
+def _json_lines(lines: Iterable[tuple[int, str]], column: str) -> RawRows:
     blank: dict[str, None] = {}  # once a line has had an id, one with none has an empty id, as in a table
     for number, line in lines:
         try:
@@ -165,7 +164,7 @@ def _json_lines(lines: Iterable[tuple[int, str]], column: str) -> Iterator[_Reco
             yield number, blank | {column: value} if isinstance(value, str) else "not a JSON object"
 
 
-def _parquet(path: str, file: IO[bytes], names: Sequence[str]) -> Iterator[_Record]:
+def _parquet(path: str, file: IO[bytes], names: Sequence[str]) -> RawRows:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 

@@ -21,14 +21,14 @@ Columns: TypeAlias = Mapping[str, Any]
 Write: TypeAlias = Callable[[Mapping[str, Any]], object]
 
 _GROUP_ROWS = 4_096  # held in memory for one Parquet row group
-_TELLING_COLUMNS = 5  # the first ones, by which a table is recognised
+_IDENTIFYING_COLUMNS = 5  # the first ones, by which a table is recognised
 _LONGEST_ROW = 8 * 2**20  # bytes
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 @contextmanager
 def write_rows(path: str, columns: Columns, name: str, source: str | None) -> Iterator[Write]:
-    """Gives a function that writes one row. The path's suffix chooses the format. Any value may be None.
+    """Yield a function that writes one row. The path's suffix chooses the format. Any value may be None.
 
     It replaces only a table with these columns, which is called `name`, and never the list at `source`.
     """
@@ -41,13 +41,16 @@ def write_rows(path: str, columns: Columns, name: str, source: str | None) -> It
 
 
 def _has_columns(columns: Columns, read_columns: Callable[[BinaryIO], list[str]], file: BinaryIO) -> bool:
-    """An earlier version may have written fewer columns. A table with any other holds someone's own work."""
+    """Return whether a file is an earlier output with these columns.
+
+    An earlier version may have written fewer. A table with any other column holds someone's own work.
+    """
     try:
         found = read_columns(file)
     except (ValueError, TypeError, RecursionError):
         return False
     known = {*columns, *(f"{name}_bytes" for name in columns)}
-    return found[:_TELLING_COLUMNS] == list(columns)[:_TELLING_COLUMNS] and known.issuperset(found)
+    return found[:_IDENTIFYING_COLUMNS] == list(columns)[:_IDENTIFYING_COLUMNS] and known.issuperset(found)
 
 
 def _first_line(file: BinaryIO) -> str:
@@ -91,7 +94,7 @@ def _cell(value: Any, kind: Any) -> Any:
         return json.dumps(value)
     if not isinstance(value, str):
         return value
-    text = value if kind is bytes else _valid(value)
+    text = value if kind is bytes else _escape_surrogates(value)
     return "'" + text if text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
@@ -120,7 +123,7 @@ def _parquet(file: BinaryIO, columns: Columns) -> Iterator[Write]:
         exact = {
             f"{name}_bytes": row[name].encode(errors="surrogateescape") for name in paths if row.get(name)
         }
-        group.append(_storable(row, columns) | exact)
+        group.append(_for_arrow(row, columns) | exact)
         if len(group) == _GROUP_ROWS:
             flush()
 
@@ -129,18 +132,18 @@ def _parquet(file: BinaryIO, columns: Columns) -> Iterator[Write]:
         flush()
 
 
-def _storable(value: Any, kind: Any) -> Any:
+def _for_arrow(value: Any, kind: Any) -> Any:
     if value is None or kind in (int, float, bool):
         return value
     if isinstance(kind, list):
-        return [_storable(item, kind[0]) for item in value]
+        return [_for_arrow(item, kind[0]) for item in value]
     if isinstance(kind, Mapping):
-        return {name: _storable(value.get(name), inner) for name, inner in kind.items()}
-    return _valid(str(value))
+        return {name: _for_arrow(value.get(name), inner) for name, inner in kind.items()}
+    return _escape_surrogates(str(value))
 
 
-def _valid(text: str) -> str:
-    """Text that UTF-8 can hold, with what it cannot written as an escape."""
+def _escape_surrogates(text: str) -> str:
+    """Return the text with whatever UTF-8 cannot hold written as an escape."""
     return text.encode(errors="backslashreplace").decode()
 
 

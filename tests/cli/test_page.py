@@ -101,7 +101,7 @@ def test_search_and_open_a_hit(page, site, name, width):
     tile(page, name).click()
     expect(page.locator("#details")).to_contain_text(re.compile(rf"{name}.*\d+%.*{QUERY}.*Shares"))
     page.reload()  # the address alone brings it back
-    assert_boxes_on(page.locator("#easel .frame"), [HELMET, FLAG])
+    assert_boxes_on(page.locator("#pane .frame"), [HELMET, FLAG])
 
 
 def test_pointing_at_a_fragment_lights_up_its_regions(page, site):
@@ -114,7 +114,7 @@ def test_pointing_at_a_fragment_lights_up_its_regions(page, site):
     page.goto(f"{site}?q={QUERY}")
     page.locator(".tile").first.click()
     page.get_by_text("piece").hover()
-    assert places(page.locator("#easel .frame"))[-1] == pytest.approx((0.1, 0.1, 0.5, 0.8), abs=0.01)
+    assert places(page.locator("#pane .frame"))[-1] == pytest.approx((0.1, 0.1, 0.5, 0.8), abs=0.01)
 
 
 def test_sketch_a_layout(page, site):
@@ -159,7 +159,7 @@ def test_search_from_a_hit_a_region_and_a_file(page, site, gallery):
 
     page.go_back()
     expect(page.locator("#viewer")).to_be_visible()
-    drag(page, page.locator("#easel .frame"), FLAG)
+    drag(page, page.locator("#pane .frame"), FLAG)
     expect(page.locator("#reading .frame .box")).to_have_count(1)
     assert_boxes_on(tile(page, "turned.jpg").locator(".frame"), [FLAG])
 
@@ -186,7 +186,7 @@ def test_fingers_draw_and_swipe(page, site):
     first, second = page.locator(".tile .name").all_inner_texts()[:2]
     assert {first, second} == {"upright.jpg", "turned.jpg"}
     tile(page, first).click()
-    slide(page.locator("#easel"), (0.8, 0.8, 0.3, 0.8))
+    slide(page.locator("#pane"), (0.8, 0.8, 0.3, 0.8))
     expect(page.locator("#details h2")).to_have_text(second)
 
 

@@ -17,7 +17,7 @@ from deixis.indexer.upkeep.backup import backup
 from deixis.indexer.upkeep.source_folders import remove
 from deixis.query.engine import Engine
 from deixis.workers.batch import batch
-from deixis.workers.search_actors import IndexState, Request, Searcher
+from deixis.workers.search_actors import BatchRequest, IndexState, SearchActor
 
 QUERIES = ["a cat", "a cup on a saucer", "a man left of a camera", "a rocket, no people"]
 
@@ -141,8 +141,8 @@ def test_a_copy_that_missed_a_removal_does_not_answer(photos, index_copy, tmp_pa
     copy = backup(index_copy, tmp_path / "copy").folder
 
     def opened():
-        request = Request((copy,), 1, None, None, "none")
-        return Searcher((request, [IndexState.of(Store.open(index_copy))]), False, 1).open()
+        request = BatchRequest((copy,), 1, None, None, "none")
+        return SearchActor((request, [IndexState.of(Store.open(index_copy))]), False, 1).open()
 
     assert not isinstance(opened(), DeixisError)
     remove(index_copy, str(photos / "chelsea.png"), False)

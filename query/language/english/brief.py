@@ -47,11 +47,7 @@ def read_brief(text: str, words: Sequence[Word]) -> Query:
 def _request(words: Sequence[Word]) -> list[Word]:
     """Returns the opening words that only ask, such as "we need", unless they are all that there is."""
     _, run = next(find_runs(OPENING, words))
-    return list(words[: run.stop]) if run.stop < len(words) and not _IDEA.match(_spaced(words)) else []
-
-
-def _spaced(words: Sequence[Word]) -> str:
-    return "".join(f"{word.text} " for word in words)
+    return list(words[: run.stop]) if run.stop < len(words) and not any(find_runs(_IDEA, words)) else []
 
 
 def _as_typed(text: str, words: Sequence[Word], chosen: set[Word]) -> tuple[str, ...]:

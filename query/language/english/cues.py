@@ -10,14 +10,14 @@ from typing import NamedTuple
 from deixis.models.pooling.relations import PREPOSITIONS
 from deixis.query.language.english.counts import LONGEST_QUANTITY, read_quantity
 from deixis.query.language.english.lexicon import ARTICLES, DETERMINERS, EXTREMES, POSSESSIVES
-from deixis.query.language.english.patterns import CUE, OPENING, RULES, VIEW, Kind
+from deixis.query.language.english.patterns import CUE, CUE_PATTERNS, OPENING, VIEW, ChunkKind
 from deixis.query.language.tagger import shipped_tagger
 
 
-class Piece(NamedTuple):
-    """Some consecutive words with one role. `value` is their text, or a position, side or extreme."""
+class Chunk(NamedTuple):
+    """Consecutive words with one role. `value` is their text, or a position, side or extreme."""
 
-    kind: Kind
+    kind: ChunkKind
     start: int
     end: int
     value: str
@@ -25,15 +25,15 @@ class Piece(NamedTuple):
 
 _CORNERS = {"upper": "top", "lower": "bottom", "high": "top", "low": "bottom"}
 _ORDERS = {"left": "left of", "right": "right of", "top": "above", "bottom": "below"}
-_PLACES = {"middle": "centre", "center": "centre", "centered": "centre", "centred": "centre"}
-_PLACES |= {"front": "foreground", "fore ground": "foreground"}
-_PLACES |= {"back": "background", "distance": "background", "back ground": "background"}
+_POSITION_WORDS = {"middle": "centre", "center": "centre", "centered": "centre", "centred": "centre"}
+_POSITION_WORDS |= {"front": "foreground", "fore ground": "foreground"}
+_POSITION_WORDS |= {"back": "background", "distance": "background", "back ground": "background"}
 _INTENSIFIERS = ("right", "just", "directly", "immediately", "slightly", "much", "very", "somewhere", "way")
 _LONGEST = max(wording.count(" ") for wording in PREPOSITIONS) + 1
 _FIRST_WORDS = frozenset(wording.partition(" ")[0] for wording in PREPOSITIONS)
 
 
-def find_cues(words: Sequence[str]) -> Iterator[Piece]:
+def find_cues(words: Sequence[str]) -> Iterator[Chunk]:
     """Yields the cues among normalised words, in order. Of two that begin at one word, the longer wins."""
     text = " ".join(words) + " "
     opening = list(_opening(words, text))
@@ -44,9 +44,9 @@ def find_cues(words: Sequence[str]) -> Iterator[Piece]:
         found = [
             _quantity(words, at, first),
             _preposition(words, at),
-            _ruled(words, at, CUE.match(text, offset)),
+            _pattern_cue(words, at, CUE.match(text, offset)),
         ]
-        cue = max(filter(None, found), key=lambda piece: piece.end, default=None)
+        cue = max(filter(None, found), key=lambda chunk: chunk.end, default=None)
         if cue:
             yield cue
         end = cue.end if cue else at + 1
@@ -56,24 +56,24 @@ def find_cues(words: Sequence[str]) -> Iterator[Piece]:
 
 def is_nominal(word: str) -> bool:
     """Returns whether a word is usually a noun or an adjective, as most unknown words are."""
-    habits = shipped_tagger().habits(word)
+    tag_shares = shipped_tagger().tag_shares(word)
     if word in DETERMINERS or word in ("and", "or", ","):
         return False
-    return habits.outside <= 5 if habits else not word.endswith(("ing", "ly"))
+    return tag_shares.outside <= 5 if tag_shares else not word.endswith(("ing", "ly"))
 
 
-def _opening(words: Sequence[str], text: str) -> Iterator[Piece]:
+def _opening(words: Sequence[str], text: str) -> Iterator[Chunk]:
     """Yields a request such as "show me photos of", then a kind of picture such as "a view of"."""
     request = found[0] if (found := OPENING.match(text)) else ""
     at = request.count(" ")
     if at == len(words):
         return
     if at:
-        yield Piece("filler", 0, at, "")
+        yield Chunk("filler", 0, at, "")
     if view := VIEW.match(text, len(request)):
         style = view["style"].split()
         if not any(_is_link(word) or word in ARTICLES for word in style):
-            yield Piece("setting", at, at + view[0].count(" "), "")
+            yield Chunk("setting", at, at + view[0].count(" "), "")
 
 
 def _is_link(word: str) -> bool:
@@ -82,7 +82,7 @@ def _is_link(word: str) -> bool:
     return is_verb or (word in PREPOSITIONS and word != "overhead") or word in ("to", "next", "of")
 
 
-def _quantity(words: Sequence[str], at: int, first: int) -> Piece | None:
+def _quantity(words: Sequence[str], at: int, first: int) -> Chunk | None:
     # After a noun these are prepositions: "a kite over two people".
     ambiguous = words[at] in ("over", "under", "up", "around")
     if ambiguous and at > first and words[at - 1] not in ("with", "of", "and", ","):
@@ -93,10 +93,10 @@ def _quantity(words: Sequence[str], at: int, first: int) -> Piece | None:
     end = at + quantity.length
     # The tagger places a short bare number itself, since it may be part of a name.
     is_certain = not quantity.bare or (quantity.length > 1 and words[end - 1] != "of")
-    return Piece("quantity", at, end, "") if is_certain else None
+    return Chunk("quantity", at, end, "") if is_certain else None
 
 
-def _preposition(words: Sequence[str], at: int) -> Piece | None:
+def _preposition(words: Sequence[str], at: int) -> Chunk | None:
     before = words[at - 1] if at else ""
     # After a determiner it is a noun or an adjective: "the inside of a car", "a down jacket".
     if before in ARTICLES or (before in POSSESSIVES and before != "her"):
@@ -111,31 +111,31 @@ def _preposition(words: Sequence[str], at: int) -> Piece | None:
             verb = wording in ("left to", "right to") and not (after in ARTICLES and is_nominal(before))
             stressed = start > at and wording in ("in", "at", "on")  # "right in the middle" is a position
             if wording in PREPOSITIONS and not (shelf or verb or stressed):
-                return Piece("preposition", at, end, wording)
+                return Chunk("preposition", at, end, wording)
     return None
 
 
-def _ruled(words: Sequence[str], at: int, found: re.Match[str] | None) -> Piece | None:
+def _pattern_cue(words: Sequence[str], at: int, found: re.Match[str] | None) -> Chunk | None:
     """Returns the cue that a pattern found at a word, unless the words around it give it another sense."""
     if not found:
         return None
-    kind: Kind = next(kind for kind in RULES if found[kind])
+    kind: ChunkKind = next(kind for kind in CUE_PATTERNS if found[kind])
     end = at + found[0].count(" ")
     word, before, after = words[at], words[at - 1] if at else "", words[end] if end < len(words) else ""
     modifies = bool(after) and is_nominal(after) and not read_quantity(words[end:])  # "her dog", "top shelf"
     if kind == "position":
         where = found["where"].replace("-", " ")
-        where = _PLACES.get(where) or " ".join(_CORNERS.get(word, word) for word in where.split())
-        return Piece(kind, at, end, where) if _is_position(found, before, after, modifies) else None
+        where = _POSITION_WORDS.get(where) or " ".join(_CORNERS.get(word, word) for word in where.split())
+        return Chunk(kind, at, end, where) if _is_position(found, before, after, modifies) else None
     if kind == "preposition":
         level = "above" if found["level"] in ("top", "upper", "above") else "below"
-        return Piece(kind, at, end, f"{level} and {found['across']} of")
+        return Chunk(kind, at, end, f"{level} and {found['across']} of")
     if kind == "order":
-        return Piece(kind, at, end, _ORDERS[found["start"]])
+        return Chunk(kind, at, end, _ORDERS[found["start"]])
     if kind == "extreme":
         side = found["furthest"]
         name = f"{side}most" if side else EXTREMES[found["superlative"]]
-        return None if modifies or after in ("of", "to", "from") or not before else Piece(kind, at, end, name)
+        return None if modifies or after in ("of", "to", "from") or not before else Chunk(kind, at, end, name)
     alone = not after and bool(before) and is_nominal(before) and not read_quantity(words[at - 1 :])
     if (
         (kind in ("side", "hand", "setting", "bound") and modifies)
@@ -146,7 +146,7 @@ def _ruled(words: Sequence[str], at: int, found: re.Match[str] | None) -> Piece 
         )  # "wedding photos"
     ):
         return None
-    return Piece(kind, at, end, found["own"] or found["owned"] or found[kind])
+    return Chunk(kind, at, end, found["own"] or found["owned"] or found[kind])
 
 
 def _is_position(found: re.Match[str], before: str, after: str, modifies: bool) -> bool:

@@ -152,6 +152,6 @@ def is_person(noun: str) -> bool:
     return noun in _PEOPLE or (noun.endswith(("man", "ist", "boarder", "cian")) and noun not in _NOT_PEOPLE)
 
 
-def is_being(noun: str) -> bool:
+def is_animate(noun: str) -> bool:
     """Returns whether a singular noun names a person or an animal, which can hold, wear or ride."""
     return is_person(noun) or noun in _ANIMALS

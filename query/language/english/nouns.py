@@ -18,7 +18,7 @@ from deixis.query.language.english.lexicon import (
     MANY,
     PAIRED,
     UNCHANGING,
-    is_being,
+    is_animate,
     is_person,
     listed_nouns,
     singular,
@@ -28,14 +28,14 @@ from deixis.query.language.tagger import shipped_tagger
 from deixis.query.language.words import PAUSE, Word, join_words, split_words
 
 _SMALL_NUMBER = 20  # a larger number before a noun may be part of its name: "747 jets"
-_IDLE = ("of", "just", "only", "more", "also")
-_PLACES: dict[str, Position] = {"left": "left", "right": "right", "middle": "centre"}
+_FILLERS = ("of", "just", "only", "more", "also")
+_POSITION_WORDS: dict[str, Position] = {"left": "left", "right": "right", "middle": "centre"}
 _SIDED = BODY_PARTS | {"angle", "bank", "field", "lane", "triangle", "turn", "whale", "wing"}
-_STAND_INS: dict[str, str] = dict.fromkeys(
+_PRONOUN_NAMES: dict[str, str] = dict.fromkeys(
     ("someone", "somebody", "anyone", "anybody", "everyone", "nobody"), "person"
 )
-_STAND_INS |= dict.fromkeys(("me", "myself", "us", "selfie"), "person")
-_STAND_INS |= dict.fromkeys(("something", "anything"), "object")
+_PRONOUN_NAMES |= dict.fromkeys(("me", "myself", "us", "selfie"), "person")
+_PRONOUN_NAMES |= dict.fromkeys(("something", "anything"), "object")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def phrase_of(text: str, words: Sequence[Word]) -> Phrase:
     choices = [plain]
     if "or" in plain[skip + 1 : -1]:
         runs = groupby(plain[skip:], lambda word: word in ("or", PAUSE))
-        choices = [list(run) for is_joint, run in runs if not is_joint]
+        choices = [list(run) for is_connective, run in runs if not is_connective]
         choices[0] = plain[:skip] + choices[0]
     nouns = [_read(choice) for choice in choices]
     last = nouns[-1].name
@@ -91,7 +91,7 @@ def head_of(phrase: Phrase) -> str:
 def _side(words: list[str]) -> Position | None:
     """Returns the position in "the left dog". "The left hand" and "the right whale" have none."""
     if len(words) == 3 and words[0] == "the" and singular(words[2]) not in _SIDED:
-        return _PLACES.get(words[1])
+        return _POSITION_WORDS.get(words[1])
     return None
 
 
@@ -106,7 +106,7 @@ def _read(words: list[str]) -> _Noun:
                 break
             plural |= quantity.count.least > 1
             words = words[quantity.length :]
-        elif words[0] in DETERMINERS or words[0] in _IDLE or (words[0] == "no" and words[-1] != "sign"):
+        elif words[0] in DETERMINERS or words[0] in _FILLERS or (words[0] == "no" and words[-1] != "sign"):
             plural |= words[0] in MANY
             grouped |= words[0] in MANY  # "several hundred people"
             words = words[1:]
@@ -127,7 +127,7 @@ def _read(words: list[str]) -> _Noun:
         head = "glass"
     plural |= head != words[at]
     count = _count(quantity, head, grouped) if quantity else None
-    return _Noun([*words[:at], _STAND_INS.get(head, head), *words[at + 1 :]], plural, count, extreme)
+    return _Noun([*words[:at], _PRONOUN_NAMES.get(head, head), *words[at + 1 :]], plural, count, extreme)
 
 
 def _count(quantity: Quantity, head: str, grouped: bool) -> Count | None:
@@ -165,15 +165,20 @@ def _without_scene_words(words: list[str]) -> list[str]:
     elif len(words) > 1 and singular(words[-1]) in EVENTS and words[-2] in listed_nouns():
         words = words[-2:-1]
     *modifiers, head = words
-    if modifiers and is_being(singular(head)) and _is_action(modifiers[-1]):
+    if modifiers and is_animate(singular(head)) and _is_action(modifiers[-1]):
         modifiers.pop()
     kept = [word for word in modifiers if word not in STYLES]
     return [*(kept[1:] if kept[:1] == ["and"] else kept), head]
 
 
 def _is_action(word: str) -> bool:
-    habits = shipped_tagger().habits(word)
-    return word.endswith("ing") and word not in EXPRESSIONS and habits is not None and habits.outside >= 7
+    tag_shares = shipped_tagger().tag_shares(word)
+    return (
+        word.endswith("ing")
+        and word not in EXPRESSIONS
+        and tag_shares is not None
+        and tag_shares.outside >= 7
+    )
 
 
 def _extreme(words: list[str]) -> tuple[Extreme, list[str]] | None:

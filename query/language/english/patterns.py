@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from deixis.query.language.english.lexicon import EXTREMES
 
-Kind: TypeAlias = Literal[
+ChunkKind: TypeAlias = Literal[
     "noun", "quantity", "attribute", "verb", "word", "preposition", "position", "extreme", "side", "hand",
     "without", "not", "and", "or", "pause", "clause", "is", "there", "who", "it", "they", "each_other",
     "bound", "order", "setting", "filler",
@@ -48,7 +48,7 @@ VIEW = re.compile(
 )
 """A kind of picture, which the whole-photo model can judge and the detector cannot."""
 
-RULES: dict[Kind, str] = {
+CUE_PATTERNS: dict[ChunkKind, str] = {
     "preposition": rf"(?:(?:to|on|at) )?(?:the )?(?P<level>{_UPRIGHT}|above|below)[ -]"
     rf"(?P<across>{_SIDEWAYS}) of(?! {_FRAME} )",
     "order": rf"(?:from )?(?P<start>{_SIDEWAYS}|top|bottom) to (?:{_SIDEWAYS}|top|bottom)",
@@ -95,5 +95,5 @@ RULES: dict[Kind, str] = {
     "and": r"as well as|along with|together with|plus",
     "or": r"and or|or",
 }
-CUE = re.compile("|".join(f"(?P<{kind}>{rule}) " for kind, rule in RULES.items()))
+CUE = re.compile("|".join(f"(?P<{kind}>{rule}) " for kind, rule in CUE_PATTERNS.items()))
 """Where two rules match at one word, the earlier wins."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from deixis.query.language.english.lexicon import is_being, singular, word_set
+from deixis.query.language.english.lexicon import is_animate, singular, word_set
 from deixis.query.language.english.patterns import PHOTO
 from deixis.query.language.words import PAUSE, Word, find_runs, without_words
 
@@ -37,7 +37,7 @@ _TO_USE = re.compile(
     rf"|(?:go|run|use|be used|work) (?:with|alongside|in|on|as|for)(?= {_NOT_A_LINK}{{0,4}}{_USES} )) "
     rf"(?:{_NOT_A_LINK}{{0,4}}{_USES} (?:about |on )?)?(?P<topic>{_CLAUSE}+)?"
 )
-_WORK_IN_HAND = re.compile(
+_ONGOING_PROJECT = re.compile(
     r"^(?:we|i) (?:'re|are|'m|am) (?:running|doing|writing|making|planning|working on|putting together) "
     rf"{_NOT_A_LINK}{{0,4}}{_USES} (?:(?:about|on) {_CLAUSE}+?)?(?:, |(?:and|so) (?=we |i |need |want ))"
 )
@@ -62,11 +62,11 @@ def split_purpose(words: Sequence[Word]) -> Purpose:
     """Separates the words of purpose from the description of the photo."""
     dropped: set[int] = set()
     topic: list[int] = []
-    for pattern in (_WORK_IN_HAND, _FOR_A_USE, _FOR_OURS, _TO_USE, _ASIDE):
+    for pattern in (_ONGOING_PROJECT, _FOR_A_USE, _FOR_OURS, _TO_USE, _ASIDE):
         for found, run in find_runs(pattern, words):
             before = words[run.start - 1].text if run.start else PAUSE
             is_for = found[0].startswith("for ")
-            if is_for and (before in _TAKES_FOR or is_being(singular(words[run[-1]].text))):
+            if is_for and (before in _TAKES_FOR or is_animate(singular(words[run[-1]].text))):
                 continue
             dropped.update(run)
             if said := found.groupdict().get("topic"):

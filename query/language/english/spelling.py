@@ -5,32 +5,32 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from deixis.query.language.english.lexicon import listed_nouns, singular
-from deixis.query.language.vocabulary import COMMON_LANGUAGES, familiar_words, is_in_dictionary, zipf
+from deixis.query.language.word_lists import COMMON_LANGUAGES, dictionary, familiar_words, zipf
 from deixis.query.language.words import PAUSE, Word
 
 _QUOTING = ("says", "saying", "reads", "named", "called")  # the next word is meant letter for letter
-_TWO_SLIPS_FROM = 8  # letters; a shorter word may be only one slip from the word that was meant
+_TWO_EDITS_FROM = 8  # letters; a shorter word may be only one edit from the word that was meant
 
 # In Zipf units, which are powers of ten of frequency.
 _LEAST_GAIN = 1.3  # by which the word that was meant must be the more frequent
-_LEAST_LIKELIHOOD = 1.5  # of that word, less the cost of the slip
-_EASY_SLIP = 0.2  # the cost of a spelling that sounds the same
+_LEAST_LIKELIHOOD = 1.5  # of that word, less the cost of the typo
+_HOMOPHONE_COST = 0.2  # the cost of a spelling that sounds the same
 _THING_BONUS = 1.0  # for the name of a thing that photos often show
 
 
 def correct_spelling(text: str, words: Sequence[Word]) -> tuple[list[Word], tuple[tuple[str, str], ...]]:
-    """Returns the words with misspellings mended, and each word as typed beside its replacement."""
-    mended: list[Word] = []
+    """Returns the corrected words, and each misspelt word as typed beside its replacement."""
+    corrected: list[Word] = []
     corrections: dict[str, str] = {}
     has_lower_case = any(text[word.start].islower() for word in words)
     for word in words:
-        typed, before = text[word.start : word.end], mended[-1].text if mended else PAUSE
+        typed, before = text[word.start : word.end], corrected[-1].text if corrected else PAUSE
         is_name = has_lower_case and typed[:1].isupper() and before != PAUSE
         if not is_name and before not in _QUOTING and (meant := likely_word(word.text)):
             corrections[typed] = meant
             word = word._replace(text=meant)
-        mended.append(word)
-    return mended, tuple(corrections.items())
+        corrected.append(word)
+    return corrected, tuple(corrections.items())
 
 
 @lru_cache(maxsize=4096)
@@ -42,15 +42,17 @@ def likely_word(typed: str) -> str | None:
     is_derived = len(typed) > 7 and typed.removesuffix("er") in familiar_words()  # "exhauster"
     if is_plural or is_derived:
         return None
-    costs = {word: cost for word in _near_words(typed) if (cost := _slip_cost(typed, word)) is not None}
-    if not costs or is_in_dictionary(typed):
+    costs = {
+        word: cost for word in _words_within_two_edits(typed) if (cost := _typo_cost(typed, word)) is not None
+    }
+    if not costs or typed in dictionary():
         return None
     meant = max(costs, key=lambda word: zipf(word) + _THING_BONUS * _is_thing(word, typed) - costs[word])
     gain = zipf(meant) - zipf(typed)
     is_common_swap = costs[meant] == 0 and gain > 4  # "teh" is as frequent as many real words
-    if zipf(typed) >= _real_from(typed, meant, costs[meant]) and not is_common_swap:
+    if zipf(typed) >= _real_word_zipf(typed, meant, costs[meant]) and not is_common_swap:
         return None
-    if costs[meant] > _EASY_SLIP and any(zipf(typed, language) for language in COMMON_LANGUAGES):
+    if costs[meant] > _HOMOPHONE_COST and any(zipf(typed, language) for language in COMMON_LANGUAGES):
         return None
     return meant if gain >= _LEAST_GAIN and zipf(meant) - costs[meant] >= _LEAST_LIKELIHOOD else None
 
@@ -60,10 +62,10 @@ def _is_thing(word: str, typed: str) -> bool:
     return singular(word) in listed_nouns() and (typed.endswith("s") or singular(word) == word)
 
 
-def _real_from(typed: str, meant: str, cost: float) -> float:
+def _real_word_zipf(typed: str, meant: str, cost: float) -> float:
     """Returns the frequency from which a word that no dictionary has is taken for a name or a new word.
 
-    Only an easy slip is made often, and a short word is near some other word by chance.
+    Only an easy typo is made often, and a short word is near some other word by chance.
     """
     if cost >= 2:
         return 1.3
@@ -72,8 +74,8 @@ def _real_from(typed: str, meant: str, cost: float) -> float:
     return 2.0 if cost == 0 or _is_thing(meant, typed) else 1.5
 
 
-def _near_words(typed: str) -> list[str]:
-    """Returns the familiar words that are at most two slips away. Swapping two letters is one slip."""
+def _words_within_two_edits(typed: str) -> list[str]:
+    """Returns the familiar words within two edits. Swapping two letters is one edit."""
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import extract
 
@@ -85,21 +87,21 @@ def _targets() -> list[str]:
     return sorted(word for word in familiar_words() if len(word) > 2 and word.isalpha())
 
 
-def _slip_cost(typed: str, word: str) -> float | None:
+def _typo_cost(typed: str, word: str) -> float | None:
     """Returns how unlikely it is, in Zipf units, that `word` is typed so. None means too unlikely."""
     from rapidfuzz.distance import OSA
 
-    slips = OSA.distance(typed, word)
-    if slips == 1 and sorted(typed) == sorted(word):
+    edits = OSA.distance(typed, word)
+    if edits == 1 and sorted(typed) == sorted(word):
         return 0
     if len(typed) < 4:
         return None
-    if _sound(typed) == _sound(word):
-        return _EASY_SLIP
+    if _phonetic_key(typed) == _phonetic_key(word):
+        return _HOMOPHONE_COST
     other_start = 1.5 * (typed[0] != word[0])
-    if slips > 1:
+    if edits > 1:
         cost = 1.5 if sorted(typed) == sorted(word) else 2.5
-        return cost if len(typed) >= _TWO_SLIPS_FROM and not other_start else None
+        return cost if len(typed) >= _TWO_EDITS_FROM and not other_start else None
     if len(typed) < len(word):
         return 0.4 + other_start
     same_consonants = re.sub("[aeiouy]", "", typed) == re.sub("[aeiouy]", "", word)
@@ -107,7 +109,7 @@ def _slip_cost(typed: str, word: str) -> float | None:
     return (1.2 if same_consonants else 1.8 if is_extra_letter else 2) + other_start
 
 
-def _sound(word: str) -> str:
+def _phonetic_key(word: str) -> str:
     """Returns a spelling without the differences that cannot be heard, such as doubled letters."""
     return re.sub(
         r"(.)\1+", r"\1", word.replace("ph", "f").replace("ck", "k").replace("mb", "m").replace("y", "i")

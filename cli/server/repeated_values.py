@@ -1,4 +1,4 @@
-"""Refusing a request that gives a value twice, since all but the last would be silently dropped."""
+"""Refuses a request that gives a value twice, since all but the last would be silently dropped."""
 
 import json
 from collections import Counter
@@ -15,7 +15,7 @@ async def refuse_repeated_parameters(request: Request) -> None:
 
 
 async def refuse_repeated_fields(request: Request) -> None:
-    """For a route that takes all its values from a JSON body."""
+    """Refuse repeats, and any parameter in the address, on a route that takes a JSON body."""
     if name := next(iter(request.query_params), None):
         raise UsageError(f"{name}: a posted search takes its fields in the body, and none in the address")
     with suppress(ValueError, RecursionError):  # the route says what is wrong with a body that is not JSON

@@ -1,4 +1,4 @@
-"""What every request passes before it reaches a route, and the headers that every answer gets."""
+"""Checks every request before it reaches a route, and adds security headers to every response."""
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -6,7 +6,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deixis.cli.server.access import Access
 from deixis.cli.server.accounts import account_of
-from deixis.cli.server.answers import refusal
+from deixis.cli.server.responses import error_response
 
 _HEADERS = [
     (
@@ -20,7 +20,7 @@ _HEADERS = [
 _COOKIE_SECONDS = 30 * 86_400
 
 
-class Guard:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
 
@@ -39,13 +39,18 @@ class Guard:
     def _intercept(self, request: Request) -> Response | None:
         access, headers = self._access, request.headers
         if not access.answers_to(headers.get("host", "")):
-            return refusal(400, "this server does not answer to that host name; see --allow-host")
-        if access.accounts is not None and _account(request) not in access.accounts:
-            return refusal(403, "only the account that started this server may use it; see DEIXIS_TOKEN")
+            return error_response(400, "this server does not answer to that host name; see --allow-host")
+        if (
+            access.accounts is not None
+            and account_of(request.client, request.scope.get("server")) not in access.accounts
+        ):
+            return error_response(
+                403, "only the account that started this server may use it; see DEIXIS_TOKEN"
+            )
         is_page = request.method == "GET" and request.scope["path"] == "/"
         # Another site may link to the page. It may not make its visitors' browsers search or upload.
         if headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_page:
-            return refusal(403, "requests from other sites are refused")
+            return error_response(403, "requests from other sites are refused")
         if not access.token:
             return None
         if is_page and access.accepts(request.query_params.get("token", "")):
@@ -54,7 +59,7 @@ class Guard:
         if access.accepts(bearer if scheme.lower() == "bearer" else request.cookies.get(access.cookie, "")):
             return None
         message = "a token is needed: open the link that `deixis serve` printed, or send it as a bearer token"
-        return refusal(401, message, {"www-authenticate": "Bearer"})
+        return error_response(401, message, {"www-authenticate": "Bearer"})
 
     def _sign_in(self, request: Request) -> Response:
         """Moves the token from the address into a cookie, so that a shared link does not carry it."""
@@ -68,8 +73,3 @@ class Guard:
             httponly=True,
         )
         return response
-
-
-def _account(request: Request) -> int | None:
-    client, server = request.scope.get("client"), request.scope.get("server")
-    return account_of(client, server) if client and server else None

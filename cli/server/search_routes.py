@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, cast
+from typing import Annotated
 
 import fastapi
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, Response
 
-from deixis.cli.commands.parse import reading
-from deixis.cli.server.answers import answer
+from deixis.cli.commands.parse import reading_json
 from deixis.cli.server.examples import Examples
-from deixis.cli.server.repeats import refuse_repeated_fields
-from deixis.cli.server.schema import Options, Reading, Results, Search, TextSearch
+from deixis.cli.server.repeated_values import refuse_repeated_fields
+from deixis.cli.server.responses import json_response
+from deixis.cli.server.schema import Reading, Results, Search, SearchOptions, TextSearch
 from deixis.hardware import core_count
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
@@ -23,15 +23,15 @@ from deixis.query.parse import parse
 def routes(engine: Engine, examples: Examples) -> APIRouter:
     router = APIRouter(tags=["search"])
     # More searches at once would only take more memory. Pictures have threads of their own.
-    searchers = CapacityLimiter(core_count())
+    limiter = CapacityLimiter(core_count())
 
-    async def respond(question: Callable[[], Query], options: Options) -> Response:
+    async def respond(build_query: Callable[[], Query], options: SearchOptions) -> Response:
         def work() -> Response:
-            filters, query = options.filters(), question()
+            filters, query = options.filters(), build_query()
             hits = engine.search(query, options.k, options.min_score, filters)
-            return answer({"reading": _reading(query), "hits": hits})
+            return json_response({"reading": reading_json(query, boxes=True), "hits": hits})
 
-        return await to_thread.run_sync(work, limiter=searchers)
+        return await to_thread.run_sync(work, limiter=limiter)
 
     def query_of(request: Search) -> Query:
         if request.like:
@@ -55,13 +55,6 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
     @router.get("/parse", response_model=Reading)
     def read_query(q: str) -> Response:
         """How a query is understood, with no search."""
-        return answer(_reading(parse(q)))
+        return json_response(reading_json(parse(q), boxes=True))
 
     return router
-
-
-def _reading(query: Query) -> dict[str, object]:
-    """As `deixis parse` gives it, with the boxes that only sketches and arrangements have."""
-    read = reading(query)
-    phrases = zip(cast(list[dict[str, object]], read["phrases"]), query.phrases, strict=True)
-    return read | {"phrases": [fields | {"box": phrase.box} for fields, phrase in phrases]}

@@ -1,4 +1,4 @@
-"""Looking photos up in the indexes, with no search."""
+"""Looks photos up in the indexes, with no search."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from deixis.indexer.store.reader import Store
 
 
 def find(stores: Sequence[Store], id: str) -> Photo | None:
-    """None unless the photo is searchable now."""
+    """Return the photo with this id and its copies in all the indexes, or None if it is not searchable."""
     numbered = ((store, store.number_of_id(id)) for store in stores)
     found = [photo for store, number in numbered if number is not None for photo in _photos(store, [number])]
     if not found:
@@ -22,7 +22,7 @@ def find(stores: Sequence[Store], id: str) -> Photo | None:
 
 
 def newest(stores: Sequence[Store], k: int, filters: Filters) -> list[Photo]:
-    """The photos that were indexed last, taken from each index in turn."""
+    """Return the photos that were indexed last, taken from each index in turn."""
     each = (_photos(store, np.flatnonzero(store.matching(filters))[::-1][:k].tolist()) for store in stores)
     distinct = {photo.id: photo for photo in chain.from_iterable(zip_longest(*each)) if photo}
     return list(islice(distinct.values(), k))

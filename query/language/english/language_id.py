@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from deixis.query.language.english.lexicon import word_set
 from deixis.query.language.english.spelling import likely_word
-from deixis.query.language.vocabulary import COMMON_LANGUAGES, familiar_words, zipf
+from deixis.query.language.word_lists import COMMON_LANGUAGES, familiar_words, zipf
 
 _ONLY_ENGLISH = word_set("""
     the and with without left right above below behind beside between near next not exactly
@@ -19,7 +19,7 @@ _FOREIGN_GRAMMAR = word_set("""
 # How much likelier than in English, in powers of ten, some words must be in each language to be taken for it.
 _MARGINS = dict.fromkeys(COMMON_LANGUAGES, 1.2)
 _MARGINS |= dict.fromkeys(("sv", "da", "nb", "fi", "pl", "cs", "ro", "hu", "tr", "id"), 2.0)
-_SLIP = 1.5  # how much less likely a misspelling is than the word that was meant
+_TYPO_COST = 1.5  # how much less likely a misspelling is than the word that was meant
 _UNLISTED = 2.0  # at most the frequency of a word that is too rare for another language's list
 
 
@@ -38,15 +38,15 @@ def is_english(words: Sequence[str]) -> bool:
     if not all(re.search("[a-z]", part) for part in unfamiliar) and not familiar:
         return False
     english = {part: _english_zipf(part) for part in parts}
-    return not any(_advantage(english, language) > margin for language, margin in _MARGINS.items())
+    return not any(_log_likelihood_ratio(english, language) > margin for language, margin in _MARGINS.items())
 
 
 def _english_zipf(word: str) -> float:
     meant = likely_word(word)
-    return max(zipf(word), zipf(meant) - _SLIP if meant else 0)
+    return max(zipf(word), zipf(meant) - _TYPO_COST if meant else 0)
 
 
-def _advantage(english: dict[str, float], language: str) -> float:
+def _log_likelihood_ratio(english: dict[str, float], language: str) -> float:
     """Returns how much likelier the words are in a language than in English, in powers of ten."""
     return sum(
         (zipf(word, language) or min(_UNLISTED, max(0, frequency - 1))) - frequency

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from deixis.query.graph import Count, Phrase, Position, Relation
-from deixis.query.language.english.lexicon import BODY_PARTS, CLOTHING, is_being, is_person
+from deixis.query.language.english.lexicon import BODY_PARTS, CLOTHING, is_animate, is_person
 from deixis.query.language.english.nouns import head_of
 
 ABSENT = ("without", "with no")
@@ -16,18 +16,18 @@ class Owner(NamedTuple):
 
 
 @dataclass
-class Draft:
+class ParseState:
     """A graph that is still being built. Every number in it is an index into `phrases`."""
 
     phrases: list[Phrase] = field(default_factory=list)
     relations: list[Relation] = field(default_factory=list)
     mentions: list[int] = field(default_factory=list)  # in the order of the sentence; a thing may recur
     subjects: list[int] = field(default_factory=list)  # of each clause
-    partners: list[int] = field(default_factory=list)  # the latest subjects, where "and" joins them
-    owners: dict[int, Owner] = field(default_factory=dict)  # by belonging
+    conjuncts: list[int] = field(default_factory=list)  # the latest subjects, where "and" joins them
+    owners: dict[int, Owner] = field(default_factory=dict)  # by the phrase that is owned
     # Said before its subject: "left of a tree is a dog", "on the left is a dog".
-    waiting: list[Relation] = field(default_factory=list)
-    waiting_position: Position | None = None
+    fronted_relations: list[Relation] = field(default_factory=list)
+    fronted_position: Position | None = None
 
     @property
     def last(self) -> int:
@@ -37,19 +37,19 @@ class Draft:
         self.phrases.append(phrase)
         return len(self.phrases) - 1
 
-    def amend(self, at: int, **changes: Any) -> None:
+    def update(self, at: int, **changes: Any) -> None:
         self.phrases[at] = replace(self.phrases[at], **changes)
 
-    def divide(self, at: int) -> int:
+    def split_pair(self, at: int) -> int:
         """Makes two phrases of "two cars", so that each can be related. Returns the second."""
-        self.amend(at, plural=False, count=None)
+        self.update(at, plural=False, count=None)
         return self.add(self.phrases[at])
 
     def is_pair(self, at: int) -> bool:
         return self.phrases[at].count == Count(2, None) and not self.phrases[at].negated
 
-    def is_being(self, at: int) -> bool:
-        return is_being(head_of(self.phrases[at]))
+    def is_animate(self, at: int) -> bool:
+        return is_animate(head_of(self.phrases[at]))
 
     def how_owned(self, at: int) -> str:
         return self.owners[at].how if at in self.owners else ""
@@ -65,11 +65,11 @@ class Draft:
         """Returns the owner of clothing or a body part, and any other phrase itself."""
         return self.owners[at].phrase if at in self.owners and self.is_worn(at) else at
 
-    def beings(self) -> list[int]:
+    def animates(self) -> list[int]:
         """Returns the people and animals of the current clause that are in the photo, in order."""
         start = len(self.mentions) - 1 - self.mentions[::-1].index(self.subjects[-1])
-        return [at for at in self.mentions[start:] if self.is_being(at) and not self.phrases[at].negated]
+        return [at for at in self.mentions[start:] if self.is_animate(at) and not self.phrases[at].negated]
 
-    def detach(self, at: int) -> None:
+    def drop_with(self, at: int) -> None:
         """Drops a "with" that only introduced a thing, as in "a bed with a lamp above it"."""
         self.relations = [r for r in self.relations if (r.relation, r.object) != ("with", at)]

@@ -5,19 +5,16 @@ familiar words needs none of them.
 """
 
 import math
+from collections.abc import Container
 from functools import cache
-from typing import TYPE_CHECKING
 
 from deixis.query.language.english.intangible import INTANGIBLE_WORDS
 from deixis.query.language.english.lexicon import CLOTHING, EXTREMES, listed_nouns, word_set
 from deixis.query.language.tagger import shipped_tagger
 
-if TYPE_CHECKING:
-    from spellchecker import SpellChecker
-
 COMMON_LANGUAGES = ("es", "fr", "de", "it", "pt", "nl")  # besides English, of those in the Latin alphabet
 
-_BRIEFS = word_set("""
+_BRIEF_WORDS = word_set("""
     article brochure café campaign closeup copy copyspace exactly fewer headline homepage horizontal ideally
     illustrate leftmost negative newsletter panorama panoramic preferably rightmost website widescreen
 """)
@@ -35,13 +32,8 @@ _CAPTION_TYPOS = word_set("""
 def familiar_words() -> frozenset[str]:
     """Returns the words that people commonly use to describe photos."""
     nouns = {word for noun in listed_nouns() for word in noun.split()}
-    words = {*shipped_tagger().vocabulary, *nouns, *INTANGIBLE_WORDS, *CLOTHING, *EXTREMES, *_BRIEFS}
+    words = {*shipped_tagger().vocabulary, *nouns, *INTANGIBLE_WORDS, *CLOTHING, *EXTREMES, *_BRIEF_WORDS}
     return frozenset(words - _CAPTION_TYPOS)
-
-
-def is_in_dictionary(word: str) -> bool:
-    """Returns whether an English dictionary has the word, however rare it is."""
-    return word in _dictionary()
 
 
 def zipf(word: str, language: str = "en") -> float:
@@ -56,7 +48,8 @@ def zipf(word: str, language: str = "en") -> float:
 
 
 @cache
-def _dictionary() -> "SpellChecker":
+def dictionary() -> Container[str]:
+    """Returns the words of an English dictionary, however rare they are."""
     from spellchecker import SpellChecker
 
     return SpellChecker()
