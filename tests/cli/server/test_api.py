@@ -68,7 +68,7 @@ def test_a_header_does_not_change_whose_connection_it_is(api):
 
 def test_the_schema_and_the_manual_have_the_same_routes(api, site):
     schema = api.get(f"{site}openapi.json").json()
-    manual = (Path(__file__).parents[2] / "docs/http.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/http.md").read_text()
     routes = {f"`{verb.upper()} {path}`" for path, verbs in schema["paths"].items() for verb in verbs}
     assert routes == {
         row.split(" | ")[0][2:] for row in manual.splitlines() if row.startswith(("| `GET", "| `POST"))
