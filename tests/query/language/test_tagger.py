@@ -1,10 +1,12 @@
 import json
+import shutil
 from itertools import product
+from pathlib import Path
 
 import pytest
 
 from deixis.errors import DeixisError
-from deixis.query.language.tagger import Tagger
+from deixis.query.language.tagger import SHIPPED, Tagger
 from deixis.training.tagger import train_tagger
 
 
@@ -46,7 +48,7 @@ def test_training_is_seeded_and_finds_phrases_with_unseen_nouns(captions, tmp_pa
 )
 def test_a_bad_line_is_named_and_leaves_the_old_weights(captions, tmp_path, line, cause):
     captions.write_text(f"{captions.read_text()}\n{line}")
-    (out := tmp_path / "tagger.npz").write_bytes(b"old")
+    out = Path(shutil.copy(SHIPPED, tmp_path))
     with pytest.raises(DeixisError, match=cause):
         train_tagger([captions], out)
-    assert out.read_bytes() == b"old"
+    assert out.read_bytes() == SHIPPED.read_bytes()
