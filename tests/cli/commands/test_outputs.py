@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from scans import names
 from servers import read_file
 from typer.testing import CliRunner
 
@@ -129,7 +130,7 @@ def test_a_backup_to_s3_does_not_land_in_a_local_folder(run):
 
 def test_drawn_copies_are_not_indexed(run):
     run(*COMMANDS["input.boxes.jpg"])
-    assert [name for name, *_ in Scan(".")] == [b"input.jpg"]
+    assert names(Scan(".")) == ["input.jpg"]
 
 
 @pytest.mark.parametrize(
