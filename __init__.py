@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from deixis.training.stages import train as train
     from deixis.workers.batch import batch as batch
     from deixis.workers.indexing.job import index as index
+    from deixis.workers.indexing.watching import watch as watch
 
 # Each is imported when it is first used, so that a search never pays for Ray or PyTorch.
 _HOMES = {
@@ -41,6 +42,7 @@ _HOMES = {
     "parse": "query.parse",
     "sketch": "query.language.sketch",
     "train": "training.stages",
+    "watch": "workers.indexing.watching",
 }
 
 

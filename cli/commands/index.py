@@ -2,7 +2,9 @@
 
 import shlex
 import signal
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +14,7 @@ import typer
 from deixis.cli.options import Address, Detector, Index, Report, ReportFormat, SceneModel, Workers
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import by_extension, counted, duration, print_json, printable, say
+from deixis.errors import UsageError
 
 if TYPE_CHECKING:
     from deixis.indexer.sources.plan import IgnoredSource
@@ -21,8 +24,19 @@ _MAX_LISTED = 10
 
 
 def index(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE", help="Folders, files, s3:// prefixes.")],
     index: Index,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SOURCE]...",
+            help="Folders, files, s3:// prefixes.",
+            show_default="those of earlier runs",
+        ),
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep updating the index as files change.")] = False,
+    poll: Annotated[
+        float, typer.Option(min=1, metavar="SECONDS", help="How often --watch scans S3 and network sources.")
+    ] = 300,
     workers: Workers = None,
     address: Address = None,
     exclude: Annotated[
@@ -59,35 +73,73 @@ def index(
     """Add photos to the index, or bring it up to date. Only what is new is computed."""
     options = {"workers": workers, "prune": prune, "retry_failed": retry_failed}
     options |= {"exclude": exclude or (), "include": include or ()}
+    sources = sources or None
+    if dry_run and watch:
+        raise UsageError("--dry-run changes nothing, so it cannot go with --watch")
     if dry_run:
         from deixis.workers.indexing.job import forecast
 
         with Progress("Scanning") as progress:
             outcome = forecast(sources, index, progress=progress.stage, **options)
-        lines = _forecast_lines(outcome)
-    else:
-        options |= {"address": address, "timeout": timeout, "wait": wait}
-        outcome = run(sources, index, detector=detector, scene=scene_model, **options)
-        lines = summary_lines(outcome)
+        _print_outcome(outcome, _forecast_lines(outcome), report)
+        return
+    options |= {"address": address, "timeout": timeout, "wait": wait}
+    options |= {"detector": detector, "scene": scene_model}
+    if watch:
+        _watch(sources, index, report, poll=poll, **options)
+        return
+    summary = run(sources, index, **options)
+    _print_outcome(summary, summary_lines(summary), report)
+    if any(place.whole_source for place in summary.unavailable):
+        raise typer.Exit(1)
+
+
+def _print_outcome(outcome: "Summary | Forecast", lines: Iterator[str], report: Report) -> None:
     if report is Report.JSON:
         print_json(asdict(outcome))
     else:
         print(*map(printable, lines), sep="\n")
+    sys.stdout.flush()
     for warning in warnings(outcome):
         say(warning)
-    if not dry_run and any(place.whole_source for place in outcome.unavailable):
-        raise typer.Exit(1)
 
 
-def run(sources: Sequence[str], folder: Path, **options: Any) -> "Summary":
+def run(sources: Sequence[str] | None, folder: Path, **options: Any) -> "Summary":
     """Index with progress on standard error. `options` are those of the library's `index`."""
     from deixis.workers.indexing import job
 
-    # A scheduler's SIGTERM stops the run as Ctrl-C does: with a last commit, and no process left.
+    with _stoppable(), Progress("Scanning") as progress:
+        return job.index(sources, folder, progress=progress.stage, notify=say, **options)
+
+
+def _watch(sources: Sequence[str] | None, folder: Path, report: Report, **options: Any) -> None:
+    """Report the first run, and each later one that changes the index or finds other places out of reach."""
+    from deixis.workers.indexing.watching import watch
+
+    def show(stage: str, done: int, total: int | None) -> None:
+        if progress:
+            progress.stage(stage, done, total)
+
+    runs = watch(sources, folder, progress=show, notify=say, **options)
+    with _stoppable(), closing(runs):
+        with Progress("Scanning") as progress:
+            summary = next(runs)
+        progress, away = None, set(summary.unavailable)
+        _print_outcome(summary, summary_lines(summary), report)
+        say("Watching for changes. Ctrl-C stops.")
+        for summary in runs:
+            changed = summary.added + summary.reused + summary.removed + summary.failed + summary.pruned
+            if changed or not away.issuperset(summary.unavailable):
+                _print_outcome(summary, summary_lines(summary), report)
+            away.update(summary.unavailable)
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """Let a scheduler's SIGTERM stop the block as Ctrl-C does: with a last commit, and no process left."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with Progress("Scanning") as progress:
-            return job.index(sources, folder, progress=progress.stage, notify=say, **options)
+        yield
     except KeyboardInterrupt:
         say("Stopped. What was indexed is kept: the same command goes on from here.")
         raise typer.Exit(130) from None

@@ -113,7 +113,7 @@ def _removals_named_alone(
         for old in remembered
         if old.removed and not any(is_within(old.path, source) for source in known_sources)
     )
-    found = [scan.exclusion(matcher) for scan in scans]
+    found = [scan.exclusion(matcher) for scan in scans if scan.named]
     return list(filter(None, found)) if all(found) else []
 
 

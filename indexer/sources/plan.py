@@ -143,7 +143,7 @@ class _Planner:
 
     def add(self, scan: Scan, skip_clutter: bool) -> None:
         exclusion = scan.exclusion(self._excluded)
-        if exclusion or (skip_clutter and scan.is_clutter()):
+        if exclusion or (skip_clutter and scan.named and scan.is_clutter()):
             self._plan.ignored.append(IgnoredSource(scan.path, exclusion))
             self._plan.dropped_roots += [scan.path] if scan.path in self._roots else []
             for _, file in self._stored_outside(scan.path, set()):

@@ -33,7 +33,7 @@ class Scan:
     After `folders` has run, `unreadable` and `unsupported` say what was skipped.
     """
 
-    def __init__(self, source: str, skip: Sequence[Path] = ()) -> None:
+    def __init__(self, source: str, skip: Sequence[Path] = (), named: bool = True) -> None:
         if not source:
             raise UsageError("the source is an empty string: give a folder, a file or an s3:// prefix")
         self.root = locations.absolute(source)  # the folder, also where the source is a file in it
@@ -41,6 +41,7 @@ class Scan:
         is_relative = self.root.startswith("/") and not source.startswith(("/", "~"))
         # The folder that a relative source was named from, or else the source itself.
         self.start = locations.absolute(".").rstrip("/") if is_relative else self.path
+        self.named = named  # whether it was given for this run, and is not only remembered
         self.error: str | None = None  # why the source itself cannot be reached
         self.unreadable: dict[str, str] = {}  # path: cause
         self.unsupported: Counter[str] = Counter()  # by extension

@@ -50,7 +50,9 @@ def relocate(index: str | os.PathLike[str], old: str, new: str) -> int:
         roots = _roots_within(tables, source)
         for root in roots:
             edit.remove_root(root.path)
-        for root in roots or [Root(old)]:
+        # A folder that moves out of a source becomes a source itself.
+        above = (root.scanned for root in read_roots(tables) if is_within(os.fsdecode(source), root.path))
+        for root in roots or [Root(old, max(above, default=""))]:
             edit.set_root(replace(root, path=os.fsdecode(moved(stored_path(root.path))), unavailable=None))
         _move_exclusions_and_records(tables, os.fsdecode(source), os.fsdecode(target))
         return sum(1 for folder_id, _ in folders for _ in tables.items("files", folder_id))

@@ -12,8 +12,10 @@ from deixis.hardware import confined, core_count
 from deixis.indexer.ann import segments
 from deixis.indexer.sources.locations import Location, as_strings
 from deixis.indexer.sources.plan import Plan, make_plan
+from deixis.indexer.sources.remembered import remembered_sources
 from deixis.indexer.sources.root import unsupported_under
 from deixis.indexer.sources.scan import Scan
+from deixis.indexer.sources.settling import settled
 from deixis.indexer.sources.stored_files import StoredFiles
 from deixis.indexer.store.edit import Edit
 from deixis.indexer.store.reader import Store
@@ -38,7 +40,7 @@ def _ignore(*_: object) -> None:
 
 
 def index(
-    sources: Location | Sequence[Location],
+    sources: Location | Sequence[Location] | None,
     index_folder: Location,
     *,
     workers: int | None = None,
@@ -51,12 +53,16 @@ def index(
     scene: str | None = None,
     timeout: float = 60,
     wait: float = 120,
+    within: Sequence[str] | None = None,
+    settle: float = 0,
     progress: StageProgress | None = None,
     notify: Callable[[str], object] | None = None,
     model: "ModelFactory | None" = None,
 ) -> Summary:
     """Bring an index up to date with folders, files and `s3://` prefixes, creating it if need be.
 
+    With None for the sources, those that the index remembers are updated, or the ones `within` some paths.
+    A file that changes in the `settle` seconds after the scan is left for a later run.
     Whatever stops the run, what was committed is searchable, and the next run goes on from there.
     The index remembers the patterns in `exclude`, and `include` lifts an exclusion or a removal.
     `timeout` is the seconds that a photo may take to decode, and `wait` those that a cluster may offer no
@@ -65,12 +71,13 @@ def index(
     began, folder, report = time.monotonic(), Path(index_folder).absolute(), progress or _ignore
     if workers is not None and workers < 1:
         raise UsageError("the number of workers must be 1 or more")
-    scans, store = _open(sources, folder)
+    scans, store = _open(sources, folder, within)
     backbones = store.backbones if store and not (detector or scene) else Backbones.choose(detector, scene)
     heads = Heads.for_index(folder, backbones)
     with confined(None if address else workers), Writer.open(folder, backbones, heads.version) as writer:
 
         def read(part: Plan) -> RunCounts:
+            part.pending = settled(part.pending, settle)
             if not (part.pending or part.without_cells):
                 return RunCounts()
             # Imported late, since the decoders take about as long to import as a rescan takes to run.
@@ -132,7 +139,7 @@ def index(
 
 
 def forecast(
-    sources: Location | Sequence[Location],
+    sources: Location | Sequence[Location] | None,
     index_folder: Location,
     *,
     workers: int | None = None,
@@ -167,8 +174,13 @@ def forecast(
     )
 
 
-def _open(sources: Location | Sequence[Location], folder: Path) -> tuple[list[Scan], Store | None]:
+def _open(
+    sources: Location | Sequence[Location] | None, folder: Path, within: Sequence[str] | None = None
+) -> tuple[list[Scan], Store | None]:
     """Return a scan of each source, and the store if there is one. Mistakes in either are raised here."""
+    if sources is None:
+        store = Store.open(folder)
+        return [Scan(path, [folder], named=False) for path in remembered_sources(store, within)], store
     store = Store.open(folder) if exists(folder) else None
     scans = [Scan(store.as_stored(path) if store else path, skip=[folder]) for path in as_strings(sources)]
     for scan in scans:
