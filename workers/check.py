@@ -10,6 +10,7 @@ from deixis.errors import DeixisError
 from deixis.indexer.ann import segments
 from deixis.indexer.store.edit import Edit
 from deixis.indexer.store.environment import DamagedError
+from deixis.indexer.store.layout import METADATA_TABLES
 from deixis.indexer.store.locks import BusyError
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
@@ -40,11 +41,14 @@ def check(
     store = Store.open(folder)
     damaged = store.photos([*found.corrupt, *found.corrupt_cells])
     corrupt = [path for photo in damaged for path in photo.paths or [f"({photo.id})"]]
+    corrupt += ["(the stored metadata)"] * found.corrupt_metadata
     faiss = segments.verify(store)
     dropping = repair and bool(corrupt)
     rebuilding = (dropping or not corrupt) and (rebuild or bool(faiss or found.corrupt))
     if dropping or rebuilding:
         with Writer.open(folder) as writer:
+            if found.corrupt_metadata:
+                writer.store.database.write(lambda tables: [tables.clear(name) for name in METADATA_TABLES])
             writer.edit(found.corrupt, Edit.drop)
             writer.edit(found.corrupt_cells, Edit.drop_cells)
             if rebuilding:

@@ -2,8 +2,7 @@
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import date
+from dataclasses import dataclass
 from io import BytesIO
 from math import ceil, sqrt
 
@@ -16,8 +15,8 @@ from PIL.ExifTags import Base
 from deixis.errors import DeixisError
 from deixis.indexer.decoding.colour import flatten, to_srgb
 from deixis.indexer.decoding.formats import detect_format
-from deixis.indexer.decoding.metadata import capture_date, orientation
 from deixis.indexer.decoding.nclx import nclx_to_srgb, read_nclx
+from deixis.indexer.decoding.orientation import orientation
 from deixis.indexer.decoding.salvage import repairs
 
 # A baseline JPEG is decoded at down to an eighth of its size. Anything else is held whole.
@@ -53,7 +52,6 @@ class Picture:
     pixels: NDArray[np.uint8]  # rows x columns x 3
     width: int  # of the upright photo at full size
     height: int
-    captured: date | None
 
 
 def decode(data: bytes, side: int, *, fit: bool = False) -> Picture:
@@ -85,7 +83,7 @@ def decode(data: bytes, side: int, *, fit: bool = False) -> Picture:
         raise DecodeError(f"a damaged or unsupported {file_format} file: {cause}") from error
 
 
-def _open(data: bytes, file_format: str) -> Image.Image:
+def open_image(data: bytes, file_format: str) -> Image.Image:
     """Read the header with that format's reader alone. `Image.open` would hide why it failed."""
     return Image.OPEN[file_format][0](BytesIO(data), "")
 
@@ -93,13 +91,13 @@ def _open(data: bytes, file_format: str) -> Image.Image:
 def _load(data: bytes, file_format: str, side: int, fit: bool) -> tuple[Image.Image, tuple[int, int]]:
     """Return the loaded image, perhaps reduced, and its full size. If that fails, try repaired copies."""
     try:
-        return _read(_open(data, file_format), side, fit)
+        return _read(open_image(data, file_format), side, fit)
     except (DecodeError, MemoryError, Image.DecompressionBombError):
         raise
     except Exception:
         for repaired in repairs(data, file_format):
             with suppress(OSError, SyntaxError, ValueError, IndexError, TypeError):
-                image, size = _read(_open(repaired, file_format), side, fit)
+                image, size = _read(open_image(repaired, file_format), side, fit)
                 if file_format == "JPEG" and _is_mostly_missing(image):
                     raise DecodeError("a truncated JPEG file: over half of the picture is missing") from None
                 return image, size
@@ -143,7 +141,7 @@ def _picture(image: Image.Image, size: tuple[int, int], side: int, fit: bool, tu
     if turn in _TRANSPOSES:
         small = small.transpose(_TRANSPOSES[turn])
     width, height = size[::-1] if turn >= 5 else size
-    return Picture(np.asarray(small), width, height, capture_date(image))
+    return Picture(np.asarray(small), width, height)
 
 
 def _may_be_raw(data: bytes, file_format: str) -> bool:
@@ -151,7 +149,7 @@ def _may_be_raw(data: bytes, file_format: str) -> bool:
     if file_format != "TIFF":
         return file_format == "RAW"
     try:
-        tags = _open(data, file_format).getexif()
+        tags = open_image(data, file_format).getexif()
         starts_with_thumbnail = tags.get(Base.NewSubfileType, 0) & 1
     except Exception:
         return True
@@ -168,7 +166,7 @@ def _decode_raw(data: bytes, side: int, fit: bool) -> Picture | None:
         except libraw.LibRawError:
             return None
         with suppress(libraw.LibRawError, DecodeError):
-            # LibRaw hands a JPEG preview over with the shot's orientation and date in its EXIF.
+            # LibRaw hands a JPEG preview over with the shot's orientation in its EXIF.
             preview = raw.extract_thumb().data
             if isinstance(preview, bytes):
                 picture = decode(preview, side, fit=fit)
@@ -177,7 +175,4 @@ def _decode_raw(data: bytes, side: int, fit: bool) -> Picture | None:
         size, turn = (raw.sizes.width, raw.sizes.height), _LIBRAW_FLIPS[raw.sizes.flip]
         _check_size(*size, MAX_PIXELS)
         developed = Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0))
-        taken = raw.other.timestamp
-        return replace(
-            _picture(developed, size, side, fit, turn), captured=taken.date() if taken.year > 1970 else None
-        )
+        return _picture(developed, size, side, fit, turn)

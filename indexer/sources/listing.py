@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from deixis.errors import DeixisError
+from deixis.indexer.metadata.fields import Metadata
+from deixis.indexer.sources.sidecars import Sidecars
 
 # Identities of folders that have no inode number of their own to go by.
 MOUNT_POINT = -1
@@ -30,7 +32,9 @@ class PendingFile(NamedTuple):
     size: int
     stamp: int
     indexed: bool  # it is searchable now, at this same size
-    unchanged: bool = False  # it is read only because its photo lacks cells
+    unchanged: bool = False  # it is read only for its metadata, or because its photo lacks cells
+    sidecars: Sidecars = Sidecars()
+    metadata: Metadata | None = None  # once a worker has read it
 
 
 class SourceError(DeixisError):

@@ -3,7 +3,7 @@
 Planning decodes no photo and changes nothing. It holds one folder's files in memory at a time.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -18,6 +18,7 @@ from deixis.indexer.sources.paths import ancestry
 from deixis.indexer.sources.raw_pairs import find_raw_pairs
 from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.sources.scan import Folder, Scan
+from deixis.indexer.sources.sidecars import SidecarFinder, Sidecars
 from deixis.indexer.sources.spool import Spool
 from deixis.indexer.sources.stored_files import StoredFile, StoredFiles
 from deixis.indexer.store.reader import Store
@@ -53,6 +54,7 @@ class RawPair(NamedTuple):
 class Plan:
     pending: Spool[PendingFile] = field(default_factory=Spool)
     without_cells: Spool[PendingFile] = field(default_factory=Spool)  # an unchanged file for each such photo
+    without_metadata: Spool[PendingFile] = field(default_factory=Spool)  # other unchanged files to read again
     excluded: Spool[bytes] = field(default_factory=Spool)  # keys of files that must not be in the results
     gone: Spool[bytes] = field(default_factory=Spool)  # keys of files that were deleted
     raw_pairs: Spool[RawPair] = field(default_factory=Spool)  # pairs whose developed files are all pending
@@ -140,6 +142,7 @@ class _Planner:
         self._unscanned: set[str] = set()  # places in them that were not looked into, whose records stay
         self._lacking_cells = stored.lacking_cells()
         self._count = 0
+        self._neighbours: dict[str, SidecarFinder] = {}  # by folder, for the sources that are single files
 
     def add(self, scan: Scan, skip_clutter: bool) -> None:
         exclusion = scan.exclusion(self._excluded)
@@ -150,7 +153,10 @@ class _Planner:
                 self._plan.excluded.append(file.key)
         elif scan.is_file:
             [state] = next(scan.folders(self._excluded)).photos.values()
-            self._compare(scan.path, state, self._stored.file(scan.path))
+            if scan.folder not in self._neighbours:
+                self._neighbours[scan.folder] = SidecarFinder(scan.neighbours())
+            sidecars = self._neighbours[scan.folder].of(scan.path.rpartition("/")[2])
+            self._compare(scan.path, state, self._stored.file(scan.path), sidecars)
             if self._roots.keys().isdisjoint(ancestry(scan.folder)):
                 self._plan.roots.setdefault(scan.root, Root(scan.root))
         else:
@@ -225,12 +231,16 @@ class _Planner:
         developed = find_raw_pairs(folder.path, folder.photos | folder.withheld, before, record)
         unchanged = {name for name, file in known.items() if file.state == folder.photos.get(name)}
         self._classifier.observe(folder.path, folder.photos, unchanged)
+        raw_files = defaultdict(list)
+        for raw, names in developed.items():
+            for name in names:
+                raw_files[name].append(raw)
         for name, state in folder.photos.items():
             path = f"{folder.path}/{name}"
             if path in self._done:
                 continue
             if name not in developed or not self._pair(folder, name, developed[name], known, unchanged):
-                self._compare(path, state, known.get(name))
+                self._compare(path, state, known.get(name), folder.sidecars.of(name, raw_files.get(name, ())))
         absent = known.keys() - folder.photos.keys()
         return {name: known[name] for name in absent if f"{folder.path}/{name}" not in self._done}
 
@@ -253,25 +263,37 @@ class _Planner:
             self._plan.paired[folder.path] += 1
         else:
             if pending:
-                file = PendingFile(f"{folder.path}/{raw}", *folder.photos[raw], indexed=False)
+                file = PendingFile(
+                    f"{folder.path}/{raw}",
+                    *folder.photos[raw],
+                    indexed=False,
+                    sidecars=folder.sidecars.of(raw),
+                )
                 self._plan.raw_pairs.append(RawPair(file, pending, key))
             return bool(pending)
         if key:
             leaving.append(key)
         return True
 
-    def _compare(self, path: str, state: tuple[int, int], known: StoredFile | None) -> None:
+    def _compare(
+        self, path: str, state: tuple[int, int], known: StoredFile | None, sidecars: Sidecars
+    ) -> None:
         self._count += 1
         if known is None or known.state != state or (known.failed and self._retry_failed):
             indexed = known is not None and not known.failed and known.size == state[0]
-            self._plan.pending.append(PendingFile(path, *state, indexed))
+            self._plan.pending.append(PendingFile(path, *state, indexed, sidecars=sidecars))
         elif known.failed:
             self._plan.known_failures += 1
         else:
             self._plan.unchanged += 1
             if known.number < len(self._lacking_cells) and self._lacking_cells[known.number]:
                 self._lacking_cells[known.number] = False
-                self._plan.without_cells.append(PendingFile(path, *state, indexed=True, unchanged=True))
+                to_read = self._plan.without_cells
+            elif known.sidecars != sidecars.stamp:
+                to_read = self._plan.without_metadata
+            else:
+                return
+            to_read.append(PendingFile(path, *state, indexed=True, unchanged=True, sidecars=sidecars))
 
     def _stored_outside(self, source: str, visited: set[str]) -> Iterator[tuple[str, StoredFile]]:
         """Yield the stored files of a source that are in no visited folder and in no source before it."""

@@ -14,6 +14,7 @@ from deixis.indexer.sources.exclusions import Exclusion, ExclusionMatcher
 from deixis.indexer.sources.listing import Listing, SourceError
 from deixis.indexer.sources.outputs import DRAWN_ENDING
 from deixis.indexer.sources.paths import ancestry
+from deixis.indexer.sources.sidecars import SidecarFinder
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Folder:
     path: str
     identity: int | None  # as in a `Listing`
     photos: dict[str, tuple[int, int]]
+    sidecars: SidecarFinder = field(default_factory=SidecarFinder)
     # JPEG and HEIC files that are excluded by name and not by type. Their RAW files are excluded too.
     withheld: dict[str, tuple[int, int]] = field(default_factory=dict)
 
@@ -81,6 +83,10 @@ class Scan:
                         self.unreadable[f"{path}/{name}" if name else path] = cause
                 yield self._sort_files(path, listing, excluded)
 
+    def neighbours(self) -> dict[str, tuple[int, int]]:
+        """Return the size and stamp of each file directly in the folder, of a source that is one file."""
+        return next(self._storage.walk(self.root, lambda _: False, ())).files
+
     def covers(self, path: str) -> bool:
         """Return whether the finished scan could look where a file of this source would be."""
         return not self.unreadable or self.unreadable.keys().isdisjoint(ancestry(path))
@@ -95,7 +101,11 @@ class Scan:
 
     def _sort_files(self, path: str, listing: Listing, excluded: ExclusionMatcher) -> Folder:
         """Return the folder's photos, and count its other files."""
-        folder, others, any_excluded = Folder(path, listing.identity, {}), [], bool(excluded)
+        folder, others, any_excluded = (
+            Folder(path, listing.identity, {}, SidecarFinder(listing.files)),
+            [],
+            bool(excluded),
+        )
         for name, state in sorted(listing.files.items()):
             if name[0] == "." or name.endswith(DRAWN_ENDING):
                 continue
@@ -108,6 +118,8 @@ class Scan:
                 folder.photos[name] = state
             elif not is_clutter(name):
                 others.append(name)
+        in_use = folder.sidecars.belonging_to(folder.photos)
+        others = [name for name in others if name not in in_use]
         verdicts = locations.map_files(path, self._is_photo, [f"{path}/{name}" for name in others])
         for name, is_photo in zip(others, verdicts, strict=True):
             if is_photo:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from deixis.indexer.store.layout import FAILED, FILE, file_name, folder_key
+from deixis.indexer.store.layout import FAILED, FILE, METADATA, file_name, folder_key
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 
@@ -19,6 +19,7 @@ class StoredFile(NamedTuple):
     size: int
     stamp: int
     number: int
+    sidecars: int | None  # their stamp when the metadata was read, or None if it has not been
 
     @property
     def state(self) -> tuple[int, int]:
@@ -45,7 +46,7 @@ class StoredFiles:
         def query(tables: Transaction) -> StoredFile | None:
             key = tables.file_key(os.fsencode(path))
             value = key and tables.get("files", key)
-            return StoredFile(key, *FILE.unpack_from(value)) if key and value else None
+            return _stored_file(tables, key, value) if key and value else None
 
         return self.read(query, None)
 
@@ -59,7 +60,7 @@ class StoredFiles:
         def query(tables: Transaction) -> dict[str, StoredFile]:
             folder_id = tables.get("folder_ids", folder_key(os.fsencode(folder)))
             return {
-                os.fsdecode(file_name(key, value)): StoredFile(key, *FILE.unpack_from(value))
+                os.fsdecode(file_name(key, value)): _stored_file(tables, key, value)
                 for key, value in (tables.items("files", folder_id) if folder_id else ())
             }
 
@@ -69,3 +70,9 @@ class StoredFiles:
         """Yield the folders, from `top` down, that directly hold a file."""
         folders = self.read(lambda tables: list(tables.folders_under(os.fsencode(top))), [])
         return (os.fsdecode(path) for _, path in folders)
+
+
+def _stored_file(tables: Transaction, key: bytes, value: bytes) -> StoredFile:
+    size, stamp, number = FILE.unpack_from(value)
+    metadata = tables.get("metadata", key)
+    return StoredFile(key, size, stamp, number, METADATA.unpack_from(metadata)[0] if metadata else None)

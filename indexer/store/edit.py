@@ -9,21 +9,30 @@ from datetime import date
 
 import numpy as np
 
+from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.root import Root
 from deixis.indexer.store.layout import (
     BY_NUMBER,
     CHUNK,
+    CRC,
     FAILED,
     FILE,
     ID,
     KEY_PREFIX,
+    METADATA,
+    NO_SIDECARS,
     PHOTO,
     PLACE,
+    SECOND,
+    SIZE,
+    UNREAD_SIDECARS,
     folder_key,
     shorten,
     with_crc,
 )
+from deixis.indexer.store.photo_metadata import Derived, derive
+from deixis.indexer.store.postings import PostingChanges
 from deixis.indexer.store.transaction import Transaction
 from deixis.models.record import RECORD, REGION_PART
 
@@ -40,6 +49,9 @@ class FileResult:
     stamp: int = 0  # changes when the file does
     failure: str | None = None
     cells: bytes | None = None  # one CELL_PART, for a known digest that lacks it
+    pixels: bytes | None = None  # SHA-256 of the decoded picture, if it was decoded
+    metadata: Metadata | None = None  # None keeps what is stored, if the content is the same
+    sidecars: int = NO_SIDECARS  # their stamp, or UNREAD_SIDECARS if one could not be read
 
 
 class Edit:
@@ -54,11 +66,13 @@ class Edit:
         # For each chunk of `places`, how many of each row to add or remove.
         self._place_changes: dict[int, Counter[tuple[int, int, int]]] = defaultdict(Counter)
         self._shrunk_folders: set[bytes] = set()  # folders that lost a file
+        self._derived_before: dict[int, Derived] = {}  # of the photos whose metadata may have changed
 
     def put(self, result: FileResult) -> None:
         """Record a file. Doing so twice is the same as once."""
         folder, _, name = os.fsencode(result.path).rpartition(b"/")
         key = self._folder_id(folder) + shorten(name)
+        before, old_metadata = self.tables.get("files", key), self.tables.get("metadata", key)
         self.remove(key)
         if result.failure is not None:
             number = FAILED
@@ -66,16 +80,24 @@ class Edit:
         else:
             number = self._number(result)
             self._put_cells(number, result.cells or b"")
+            if result.pixels:
+                self.tables.put("pixels", ID.pack(number), result.pixels)
+                self.tables.put("pixel_hashes", result.pixels, ID.pack(number))
+            is_same_photo = before and FILE.unpack_from(before)[2] == number
+            self._put_metadata(number, key, result, old_metadata if is_same_photo else None)
             self.tables.put("paths", ID.pack(number) + key, b"")
             self._change_place(number, key, +1)
         long_name = name if len(name) > KEY_PREFIX else b""
         self.tables.put("files", key, FILE.pack(result.size, result.stamp, number) + long_name)
 
     def remove(self, key: bytes) -> None:
-        """Forget a file, and keep its features."""
+        """Forget a file and its metadata, and keep its features."""
         if (value := self.tables.get("files", key)) is None:
             return
         number = FILE.unpack_from(value)[2]
+        if self.tables.get("metadata", key):
+            self._before_metadata_changes(number)
+            self.tables.delete("metadata", key)
         self.tables.delete("files", key)
         self._shrunk_folders.add(key[: ID.size])
         if number == FAILED:
@@ -90,6 +112,8 @@ class Edit:
         for link, _ in list(self.tables.items("paths", key)):
             self.remove(link[ID.size :])
         self.tables.delete("hashes", self._photo(number)[0])
+        if (pixels := self.tables.get("pixels", key)) and self.tables.get("pixel_hashes", pixels) == key:
+            self.tables.delete("pixel_hashes", pixels)
         for table in BY_NUMBER:
             self.tables.delete(table, key)
 
@@ -109,6 +133,7 @@ class Edit:
         self.tables.delete("roots", folder_key(stored_path(path)))
 
     def finish(self) -> None:
+        self._update_derived()
         for chunk, changes in self._place_changes.items():
             before = np.frombuffer(self.tables.get("places", ID.pack(chunk)) or b"", PLACE)
             changes.update(before.tolist())
@@ -160,6 +185,52 @@ class Edit:
     def _put_cells(self, number: int, cells: bytes) -> None:
         if any(cells):  # all zeros stands for cells that are yet to be computed
             self.tables.put("cells", ID.pack(number), with_crc(cells))
+
+    def _put_metadata(self, number: int, key: bytes, result: FileResult, old: bytes | None) -> None:
+        """Store a file's metadata. While a sidecar cannot be read, what it said before is kept."""
+        if result.metadata is None:
+            entry = old
+        else:
+            content = result.metadata.to_json()
+            if old and result.sidecars == UNREAD_SIDECARS:
+                content = old[METADATA.size : -CRC.size]
+            size = SIZE.unpack_from(self.tables.require("records", ID.pack(number)))
+            entry = with_crc(METADATA.pack(result.sidecars, *size) + content)
+        if entry:
+            self._before_metadata_changes(number)
+            self.tables.put("metadata", key, entry)
+
+    def _before_metadata_changes(self, number: int) -> None:
+        if number not in self._derived_before:
+            self._derived_before[number] = derive(self.tables, number)
+
+    def _update_derived(self) -> None:
+        """Bring the inverted index, the days and the times into line with the changed metadata."""
+        postings, seconds = PostingChanges(), defaultdict[int, dict[int, int]](dict)
+        for number, before in self._derived_before.items():
+            after = derive(self.tables, number)
+            postings.replace(number, before.terms, after.terms)
+            if after.second != before.second:
+                seconds[number // CHUNK][number % CHUNK] = after.second
+            if after.day is not None:
+                self._set_day(number, after.day)
+        postings.write(self.tables)
+        for chunk, changed in seconds.items():
+            stored = self.tables.get("times", ID.pack(chunk))
+            column = np.frombuffer(stored, SECOND).copy() if stored else np.zeros(CHUNK, SECOND)
+            column[list(changed)] = list(changed.values())
+            self.tables.put("times", ID.pack(chunk), column.tobytes())
+
+    def _set_day(self, number: int, day: int) -> None:
+        digest, old_day, crc = self._photo(number)
+        if day == old_day:
+            return
+        keys = [link[ID.size :] for link, _ in self.tables.items("paths", ID.pack(number))]
+        for key in keys:
+            self._change_place(number, key, -1)
+        self.tables.put("photos", ID.pack(number), PHOTO.pack(digest, day, crc))
+        for key in keys:
+            self._change_place(number, key, +1)
 
     def _change_place(self, number: int, key: bytes, change: int) -> None:
         self._place_changes[number // CHUNK][number, ID.unpack_from(key)[0], self._photo(number)[1]] += change

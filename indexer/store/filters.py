@@ -17,6 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deixis.errors import UsageError
+from deixis.indexer.metadata.terms import SHAPES, Field, fold
+from deixis.indexer.store import tag_matching
 
 if TYPE_CHECKING:
     from deixis.indexer.store.transaction import Transaction
@@ -33,6 +35,7 @@ class Filter:
     help: str
     parse: Callable[[str], Any]  # raises ValueError with a message for the user
     select: Callable[[Any, Places, "Transaction"], Mask]  # returns which places pass, given the value
+    field: Field | None = None  # of the inverted index, if the filter names one of its values
 
 
 def _parse_folder(text: str) -> str:
@@ -65,6 +68,34 @@ def _select_folder(folder: str, places: Places, tables: "Transaction") -> Mask:
     return inside[places["folder"]]
 
 
+def _parse_tag(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return text
+
+
+def _parse_rating(text: str) -> int:
+    if match := re.fullmatch(r"([0-5])\+?", text.strip()):
+        return int(match[1])
+    raise ValueError(f"{text!r} is not a number of stars from 0 to 5")
+
+
+def _parse_shape(text: str) -> str:
+    shape = _OTHER_SHAPE_NAMES.get(fold(text), fold(text))
+    if shape not in SHAPES:
+        raise ValueError(f"{text!r} is not one of {', '.join(SHAPES)}")
+    return shape
+
+
+def _tag_filter(field: Field, metavar: str, help: str) -> Filter:
+    def select(text: str, places: Places, tables: "Transaction") -> Mask:
+        return tag_matching.photos_matching(tables, field, text)[places["number"]]
+
+    return Filter(metavar, help, _parse_tag, select, field)
+
+
+_OTHER_SHAPE_NAMES = {"portrait": "vertical", "landscape": "horizontal", "panoramic": "panorama"}
+
 _FOLDER = Filter("DIR", "Only photos under this folder.", _parse_folder, _select_folder)
 _SINCE = Filter(
     "DATE",
@@ -78,6 +109,22 @@ _UNTIL = Filter(
     parse=lambda text: _parse_period(text)[1],
     select=lambda last, places, _: (places["day"] > 0) & (places["day"] <= last.toordinal()),
 )
+_KEYWORD = _tag_filter("keyword", "TEXT", "Only photos with this keyword, or one nested under it.")
+_PERSON = _tag_filter("person", "NAME", "Only photos tagged with this person.")
+_PLACE = _tag_filter("place", "NAME", "Only photos taken in this town, region or country.")
+_CAMERA = _tag_filter("camera", "NAME", "Only photos from this camera, or this maker's.")
+_RATING = Filter(
+    "STARS",
+    "Only photos rated this many stars or more.",
+    _parse_rating,
+    select=lambda stars, places, tables: tag_matching.photos_rated(tables, stars)[places["number"]],
+)
+_SHAPE = Filter(
+    "SHAPE",
+    "Only photos that are vertical, horizontal, square or a panorama.",
+    _parse_shape,
+    select=lambda shape, places, tables: tag_matching.have_shape(tables, shape, places["number"]),
+)
 
 
 @dataclass(frozen=True)
@@ -90,10 +137,23 @@ class Filters:
     folder: Annotated[str | None, _FOLDER] = None  # local or s3://; its subfolders count
     since: Annotated[date | None, _SINCE] = None  # the first day of capture
     until: Annotated[date | None, _UNTIL] = None  # the last day, included
+    keyword: Annotated[str | None, _KEYWORD] = None  # these four ignore case and accents
+    person: Annotated[str | None, _PERSON] = None
+    place: Annotated[str | None, _PLACE] = None
+    camera: Annotated[str | None, _CAMERA] = None
+    rating: Annotated[int | None, _RATING] = None  # the fewest stars
+    shape: Annotated[str | None, _SHAPE] = None
 
     def __post_init__(self) -> None:
         if self.since and self.until and self.since > self.until:
             raise UsageError(f"the first date ({self.since}) is after the last ({self.until})")
+        try:
+            if self.rating is not None:
+                object.__setattr__(self, "rating", _parse_rating(str(self.rating)))
+            if self.shape is not None:
+                object.__setattr__(self, "shape", _parse_shape(self.shape))
+        except ValueError as error:
+            raise UsageError(str(error)) from None
 
     def select(self, places: Places, tables: "Transaction") -> Mask:
         """Return which of the places pass every filter that is set."""

@@ -43,9 +43,16 @@ Table = Literal[
     "cells",  # number -> CELL_PART, then its CRC; absent until the cells have been computed
     "paths",  # number + file key -> nothing: the files that hold a content
     "places",  # number // CHUNK -> PLACE rows, one for each of those files
+    "pixels",  # number -> SHA-256 of the decoded picture; absent until it has been computed
+    "pixel_hashes",  # that hash -> the latest number to have it
+    "metadata",  # file key -> METADATA, the JSON of a `Metadata`, then the CRC; absent until it has been read
+    "postings",  # the inverted index of `metadata`: see `postings`
+    "terms",  # the distinct values of `metadata`, with their counts
+    "times",  # number // CHUNK -> a SECOND for each number: the time of day of its capture
 ]
 TABLES: tuple[Table, ...] = get_args(Table)
-BY_NUMBER: tuple[Table, ...] = ("photos", "records", "cells")  # all that is kept of one photo
+BY_NUMBER: tuple[Table, ...] = ("photos", "records", "cells", "pixels")  # what is kept of one photo
+METADATA_TABLES: tuple[Table, ...] = ("metadata", "postings", "terms", "times")  # all can be read again
 
 # In `meta`: false only while nothing has been deleted from this file. LMDB leaves what is deleted in free
 # pages, in the unused parts of others, and in the keys of its branch pages.
@@ -55,10 +62,14 @@ ID = struct.Struct(">I")
 FILE = struct.Struct("<QQI")  # size, the source's change stamp, number
 PHOTO = struct.Struct("<32sII")  # hash, day of capture (an ordinal; 0 if unknown), CRC-32 of `records`
 CRC = struct.Struct("<I")
+SIZE = struct.Struct("<II")  # the width and height with which a record starts
+METADATA = struct.Struct("<QII")  # the stamp of the file's sidecars, and the photo's width and height
+UNREAD_SIDECARS, NO_SIDECARS = 0, 1  # in place of that stamp
 FAILED = 0xFFFFFFFF  # in place of a number
 
 # Filters read these columns whole. That takes milliseconds where a walk over the files takes a second.
 PLACE = np.dtype([("number", "<u4"), ("folder", "<u4"), ("day", "<u4")])
+SECOND = np.dtype("<u4")
 CHUNK = 1020  # rows that fill three pages
 
 KEY_PREFIX = 440  # LMDB's keys stop at 511 bytes

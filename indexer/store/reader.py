@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from itertools import takewhile
 from pathlib import Path
@@ -13,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deixis.errors import DeixisError
+from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.store.database import Database
 from deixis.indexer.store.filters import Filters
-from deixis.indexer.store.layout import CRC, FAILED, FILE, FORMAT, ID, PHOTO, PLACE
+from deixis.indexer.store.layout import CHUNK, CRC, FAILED, FILE, FORMAT, ID, PHOTO, SECOND
+from deixis.indexer.store.photo_metadata import stored_metadata
 from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.unicode_paths import equivalent_paths
 from deixis.models.backbone.checkpoints import Backbones
@@ -30,6 +32,7 @@ class Photo:
     id: str  # SHA-256 of the file, in hex
     paths: tuple[str, ...]  # sorted; empty once the photo has left the results
     captured: date | None
+    metadata: Metadata = field(default_factory=Metadata)  # merged from all of its files
 
     @property
     def path(self) -> str:
@@ -149,10 +152,27 @@ class Store:
         filters = filters or Filters()
 
         def read(tables: Transaction) -> NDArray[np.bool_]:
-            places = np.frombuffer(b"".join(rows for _, rows in tables.items("places")), PLACE)
+            places = tables.places()
             mask = np.zeros(tables.meta("next_number"), bool)
             mask[places["number"][filters.select(places, tables)]] = True
             return mask
+
+        return self.database.read(read)
+
+    def capture_times(self) -> NDArray[np.int64]:
+        """Return, by number, when each searchable photo was taken, or 0 if that is unknown.
+
+        A time is `day.toordinal() * 86400` plus the seconds since midnight, by the camera's clock.
+        """
+
+        def read(tables: Transaction) -> NDArray[np.int64]:
+            places, end = tables.places(), tables.meta("next_number")
+            times = np.zeros(end + CHUNK, np.int64)
+            times[places["number"]] = places["day"].astype(np.int64) * 86400
+            for key, seconds in tables.items("times"):
+                start = ID.unpack(key)[0] * CHUNK
+                times[start : start + CHUNK] += np.frombuffer(seconds, SECOND)
+            return times[:end]
 
         return self.database.read(read)
 
@@ -165,7 +185,11 @@ class Store:
                 return Photo("", (), None)
             digest, day, _ = PHOTO.unpack(value)
             paths = sorted(tables.path(link[ID.size :]) for link, _ in tables.items("paths", key))
-            return Photo(digest.hex(), tuple(map(os.fsdecode, paths)), date.fromordinal(day) if day else None)
+            captured, metadata = (
+                date.fromordinal(day) if day else None,
+                stored_metadata(tables, ID.unpack(key)[0]),
+            )
+            return Photo(digest.hex(), tuple(map(os.fsdecode, paths)), captured, metadata)
 
         return self.database.read(lambda tables: [photo(tables, key) for key in keys])
 

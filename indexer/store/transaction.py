@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import lmdb
+import numpy as np
+from numpy.typing import NDArray
 
 from deixis.indexer.sources.paths import is_within
-from deixis.indexer.store.layout import ID, KEY_PREFIX, REMNANTS, Table, file_name, folder_key, shorten
+from deixis.indexer.store.layout import ID, KEY_PREFIX, PLACE, REMNANTS, Table, file_name, folder_key, shorten
 
 
 class Transaction:
@@ -41,6 +43,10 @@ class Transaction:
             self._has_deleted = True
             self.set_meta(REMNANTS, True)
 
+    def clear(self, table: Table) -> None:
+        self._transaction.drop(self._tables[table], delete=False)
+        self.set_meta(REMNANTS, True)
+
     def count(self, table: Table) -> int:
         return self._transaction.stat(self._tables[table])["entries"] if table in self._tables else 0
 
@@ -70,6 +76,10 @@ class Transaction:
 
     def set_meta(self, name: str, value: object) -> None:
         self.put("meta", name.encode(), json.dumps(value).encode())
+
+    def places(self) -> NDArray[np.void]:
+        """Return a PLACE row for each file that holds a photo."""
+        return np.frombuffer(b"".join(rows for _, rows in self.items("places")), PLACE)
 
     def file_key(self, path: bytes) -> bytes | None:
         """Return a file's key in the `files` table, or None if its folder is not known."""

@@ -18,10 +18,13 @@ from deixis.indexer.store.layout import (
     ID,
     PHOTO,
     PLACE,
+    SECOND,
     Table,
     folder_key,
     with_crc,
 )
+from deixis.indexer.store.photo_metadata import derive
+from deixis.indexer.store.postings import every_posting, listed_count
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 
@@ -33,6 +36,7 @@ class Audit:
     corrupt: list[int]  # photos whose features fail their checksum: they can be dropped and computed again
     problems: list[str]  # damage to the tables themselves
     corrupt_cells: list[int] = field(default_factory=list)  # photos of which only the cells fail it
+    corrupt_metadata: bool = False  # it can be dropped and read again
 
 
 def audit(store: Store) -> Audit:
@@ -41,7 +45,8 @@ def audit(store: Store) -> Audit:
     def read(tables: Transaction) -> Audit:
         try:
             corrupt, problems = list(_corrupt(tables)), list(islice(_disagreements(tables), _MAX_PROBLEMS))
-            return Audit(corrupt, problems, sorted(set(_corrupt_cells(tables)) - set(corrupt)))
+            cells = sorted(set(_corrupt_cells(tables)) - set(corrupt))
+            return Audit(corrupt, problems, cells, not problems and not _metadata_is_sound(tables))
         except (struct.error, ValueError, TypeError) as error:
             return Audit([], [f"an entry is malformed ({error})"])
 
@@ -60,6 +65,31 @@ def _corrupt_cells(tables: Transaction) -> Iterator[int]:
             yield ID.unpack(key)[0]
 
 
+def _metadata_is_sound(tables: Transaction) -> bool:
+    """Return whether each entry passes its checksum, and the inverted index and the times agree with them.
+
+    Each posting adds its hash to a sum on either side, so memory stays flat.
+    """
+    for key, entry in tables.items("metadata"):
+        if with_crc(entry[: -CRC.size]) != entry or tables.get("files", key) is None:
+            return False
+    balance = 0
+    for key in tables.keys("photos"):
+        number = ID.unpack(key)[0]
+        derived, times = derive(tables, number), tables.get("times", ID.pack(number // CHUNK))
+        if derived.second != (np.frombuffer(times, SECOND)[number % CHUNK] if times else 0):
+            return False
+        balance += sum(hash((term, number)) for term in derived.terms)
+    listed = 0
+    for term, blocks in groupby(every_posting(tables), lambda block: block[0]):
+        numbers = np.concatenate([block for _, block in blocks]).tolist()
+        balance -= sum(hash((term, number)) for number in numbers)
+        if (count := listed_count(tables, term)) not in (None, len(numbers)):
+            return False
+        listed += count is not None
+    return balance == 0 and listed == tables.count("terms")
+
+
 def _disagreements(tables: Transaction) -> Iterator[str]:
     read_roots(tables)
     yield from _photo_problems(tables)
@@ -76,6 +106,8 @@ def _photo_problems(tables: Transaction) -> Iterator[str]:
         yield "there are not as many records as photos and hashes"
     if any(tables.get("photos", key) is None for key in tables.keys("cells")):
         yield "there are cells that belong to no photo"
+    if any(tables.get("pixels", key) != pixels for pixels, key in tables.items("pixel_hashes")):
+        yield "a picture's hash leads to another photo"
 
 
 def _file_problems(tables: Transaction) -> Iterator[str]:

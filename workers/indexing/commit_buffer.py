@@ -1,16 +1,22 @@
 """Collects the result of each file of a run, counts the results, and commits them in batches."""
 
 import time
+import zlib
 from collections.abc import Iterable
+from typing import Any, Literal, TypeAlias
 
+from deixis.indexer.metadata.places import with_place
 from deixis.indexer.sources.listing import PendingFile
 from deixis.indexer.sources.root import Root
 from deixis.indexer.store.edit import Edit, FileResult
+from deixis.indexer.store.layout import CRC, PHOTO, with_crc
 from deixis.indexer.store.reader import Failure
 from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.writer import BATCH, Writer
 from deixis.workers.indexing.photo_worker import Features
 from deixis.workers.indexing.summary import FAILURES_KEPT, RunCounts
+
+Lacking: TypeAlias = Literal["cells", "pixel hash"] | None
 
 _COMMIT_SECONDS = 0.5  # the most finished work that a crash can cost
 
@@ -24,39 +30,56 @@ class CommitBuffer:
         self._digests: set[bytes] = set()  # of the features that wait in `_results`
         self._committed = time.monotonic()
 
-    def known(self, digests: list[bytes]) -> dict[bytes, bool]:
-        """Return the digests that already have features, each with whether it also has its cells."""
+    def known(self, digests: list[bytes]) -> dict[bytes, Lacking]:
+        """Return the digests that already have features, each with what it lacks."""
 
-        def read(tables: Transaction) -> dict[bytes, bool]:
+        def lacking(tables: Transaction, key: bytes) -> Lacking:
+            if not tables.get("cells", key):
+                return "cells"
+            return None if tables.get("pixels", key) else "pixel hash"
+
+        def read(tables: Transaction) -> dict[bytes, Lacking]:
             numbers = {digest: tables.get("hashes", digest) for digest in digests}
-            return {digest: bool(tables.get("cells", key)) for digest, key in numbers.items() if key}
+            return {digest: lacking(tables, key) for digest, key in numbers.items() if key}
 
         uncommitted = self._digests.intersection(digests)
-        return self._writer.store.database.read(read) | dict.fromkeys(uncommitted, True)
+        return self._writer.store.database.read(read) | dict.fromkeys(uncommitted)
 
-    def add(self, file: PendingFile, digest: bytes, features: Features) -> None:
+    def record_of_pixels(self, pixels: bytes) -> bytes | None:
+        """Return the record of a stored photo with this hash of its picture, if it is whole and sound."""
+
+        def read(tables: Transaction) -> bytes | None:
+            key = tables.get("pixel_hashes", pixels)
+            if not key or not (cells := tables.get("cells", key)):
+                return None
+            regions, crc = tables.require("records", key), PHOTO.unpack(tables.require("photos", key))[2]
+            is_sound = zlib.crc32(regions) == crc and with_crc(cells[: -CRC.size]) == cells
+            return regions + cells[: -CRC.size] if is_sound else None
+
+        return self._writer.store.database.read(read)
+
+    def add(self, file: PendingFile, digest: bytes, pixels: bytes, features: Features) -> None:
         self.counts.added += 1
         self._digests.add(digest)
-        self._results.append(
-            FileResult(file.path, digest, features.record, features.captured, file.size, file.stamp)
-        )
+        self._append(file, digest, pixels=pixels, record=features.record)
 
-    def add_cells(self, file: PendingFile, digest: bytes, features: Features) -> None:
+    def add_cells(self, file: PendingFile, digest: bytes, pixels: bytes, features: Features) -> None:
         self.counts.cells_added += 1
-        self._digests.add(digest)
-        self.reuse(file, digest, features.record)
+        self.reuse(file, digest, pixels=pixels, cells=features.record)
 
-    def reuse(self, file: PendingFile, digest: bytes, cells: bytes | None = None) -> None:
+    def reuse(self, file: PendingFile, digest: bytes, **parts: bytes | None) -> None:
+        """Record a file whose features the index had. `parts` are the fields of `FileResult` to add."""
         if file.unchanged:
             self.counts.unchanged += 1
         else:
             self.counts.reused += 1
-        self._results.append(FileResult(file.path, digest, size=file.size, stamp=file.stamp, cells=cells))
+        self._digests.add(digest)
+        self._append(file, digest, **parts)
 
     def fail_cells(self, file: PendingFile, digest: bytes, reason: str) -> None:
         """Record that the cells failed. The photo stays searchable, and the next run tries again."""
         self._count_failure(file, f"it stays searchable, but its cells cannot be computed: {reason}")
-        self._results.append(FileResult(file.path, digest, size=file.size, stamp=file.stamp))
+        self._append(file, digest)
 
     def fail(self, file: PendingFile, reason: str) -> None:
         """Record that the file's content is at fault. It is not tried again until it changes."""
@@ -79,6 +102,21 @@ class CommitBuffer:
             self._writer.edit(self._roots, Edit.set_root)
             self._writer.commit(results)
         self._committed = time.monotonic()
+
+    def _append(self, file: PendingFile, digest: bytes, **parts: Any) -> None:
+        # Places are looked up here, so that one process holds the gazetteer and not every worker.
+        metadata, stamp = file.metadata and with_place(file.metadata), file.sidecars.stamp
+        self._results.append(
+            FileResult(
+                file.path,
+                digest,
+                size=file.size,
+                stamp=file.stamp,
+                metadata=metadata,
+                sidecars=stamp,
+                **parts,
+            )
+        )
 
     def _count_failure(self, file: PendingFile, reason: str) -> None:
         self.counts.failed += 1

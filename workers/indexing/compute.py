@@ -34,8 +34,9 @@ def compute(
     progress: StageProgress,
     notify: Callable[[str], object],
 ) -> RunCounts:
-    """Compute what the plan lacks and return the counts. New photos go before missing cells."""
-    files, count = chain(plan.pending, plan.without_cells), len(plan.pending) + len(plan.without_cells)
+    """Compute what the plan lacks and return the counts. New photos go first, and missing cells last."""
+    parts = plan.pending, plan.without_metadata, plan.without_cells
+    files, count = chain(*parts), sum(map(len, parts))
     buffer = CommitBuffer(writer, plan.roots.values())
     if not address and not config.factory:
         progress("Preparing the models", 0, None)
@@ -54,7 +55,7 @@ def compute(
 
         began = time.monotonic()
         Dispatcher(supervisor, buffer, files, timeout).run(count, advance)
-        if buffer.counts.added > MAX_FILES_WITHOUT_RAY and not buffer.counts.cells_added:
+        if buffer.counts.added > MAX_FILES_WITHOUT_RAY and not buffer.counts.unchanged:
             writer.set_meta("rate", buffer.counts.added / (time.monotonic() - began))
         buffer.counts.dismissed_nodes = supervisor.failed_nodes()
     return buffer.counts

@@ -13,9 +13,10 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.listing import PendingFile, SourceError
+from deixis.indexer.store.layout import UNREAD_SIDECARS
 from deixis.workers.indexing.backlog import Backlog
-from deixis.workers.indexing.commit_buffer import CommitBuffer
-from deixis.workers.indexing.photo_worker import Features, LoadedModel, Problem
+from deixis.workers.indexing.commit_buffer import CommitBuffer, Lacking
+from deixis.workers.indexing.photo_worker import Content, Features, LoadedModel, Problem
 from deixis.workers.runtime.supervisor import Call, Task, Worker, WorkerLost, WorkerSupervisor
 
 # How many workers a photo must crash, alone, to be blamed, by stage. A worker may also be killed from
@@ -33,7 +34,8 @@ class _Batch:
     files: dict[int, PendingFile]  # by row, the files that have no result yet
     alone: bool
     digests: dict[int, bytes] = field(default_factory=dict)  # by row, the contents to compute
-    cells_only: set[int] = field(default_factory=set)  # the rows whose photo is indexed but lacks cells
+    lacking: dict[int, Lacking] = field(default_factory=dict)  # by row, of the photos that are indexed
+    pixels: dict[int, bytes] = field(default_factory=dict)  # by row, the hash of each decoded picture
     stage: str = "read"
 
 
@@ -110,7 +112,7 @@ class Dispatcher:
             self._timeout
             + self._max_batches(worker) * sum(file.size for file in files) / _MIN_BYTES_PER_SECOND
         )
-        self._drop_known(batch, (yield call("read", seconds, batch.number, [file.path for file in files])))
+        self._drop_known(batch, (yield call("read", seconds, batch.number, list(files))))
         rows = list(batch.digests)
         # The model is loaded only here, so that a run of renamed photos loads none.
         if rows and worker not in self._models:
@@ -123,12 +125,16 @@ class Dispatcher:
                 )
             self._models[worker] = loaded
             self._buffer.counts.devices.add(loaded.device)
-        problems = yield call("decode", seconds, batch.number, rows)
-        for row, problem in zip(rows, problems, strict=True):
-            if problem:
-                self._settle(batch, row, problem)
-        if rows := list(batch.digests):
-            cells_only = [row in batch.cells_only for row in rows]
+        hashes = yield call("decode", seconds, batch.number, rows)
+        for row, outcome in zip(rows, hashes, strict=True):
+            if isinstance(outcome, Problem):
+                self._settle(batch, row, outcome)
+            else:
+                batch.pixels[row] = outcome
+                self._reuse_known_pixels(batch, row)
+        if batch.pixels:
+            rows = list(batch.digests)
+            cells_only = [row in batch.lacking if row in batch.digests else None for row in batch.pixels]
             outcomes = yield call("extract", 10 * self._timeout, batch.number, cells_only)
             if isinstance(outcomes, Problem):
                 return outcomes
@@ -136,22 +142,24 @@ class Dispatcher:
                 self._settle(batch, row, outcome)
         return None
 
-    def _drop_known(self, batch: _Batch, found: list[bytes | Problem]) -> None:
-        """Leave in the batch only the contents that are new or lack cells, and are not under way."""
-        has_cells = self._buffer.known([digest for digest in found if isinstance(digest, bytes)])
+    def _drop_known(self, batch: _Batch, found: list[Content | Problem]) -> None:
+        """Leave in the batch only the contents that are new or lack a part, and are not under way."""
+        known = self._buffer.known([one.digest for one in found if isinstance(one, Content)])
         unread = []
         for row, outcome in enumerate(found):
             if isinstance(outcome, Problem):
                 unread.append((batch.files.pop(row), outcome))
-            elif has_cells.get(outcome):
-                self._buffer.reuse(batch.files.pop(row), outcome)
+                continue
+            digest, batch.files[row] = outcome.digest, _with_metadata(batch.files[row], outcome)
+            if digest in known and known[digest] is None:
+                self._buffer.reuse(batch.files.pop(row), digest)
                 self._supervisor.record_success(batch.worker.slot.node)
-            elif outcome in self._copies:
-                self._copies[outcome].append(batch.files.pop(row))
+            elif digest in self._copies:
+                self._copies[digest].append(batch.files.pop(row))
             else:
-                self._copies[outcome], batch.digests[row] = [], outcome
-                if outcome in has_cells:
-                    batch.cells_only.add(row)
+                self._copies[digest], batch.digests[row] = [], digest
+                if digest in known:
+                    batch.lacking[row] = known[digest]
         # What the driver can read and the worker could not is the node's fault.
         if missed := list(itertools.dropwhile(lambda pair: self._settle_unreadable(pair[0]), unread)):
             (file, problem), advice = missed[0], "Every node must see the photos at the same path"
@@ -159,6 +167,16 @@ class Dispatcher:
                 batch.worker.slot.node, f"cannot read {file.path}: {problem.reason}. {advice}"
             )
             self._backlog.returned += (file for file, _ in missed)
+
+    def _reuse_known_pixels(self, batch: _Batch, row: int) -> None:
+        """Settle a decoded file if no model need run: it lacked only its hash, or only its tags are new."""
+        record = None if row in batch.lacking else self._buffer.record_of_pixels(batch.pixels[row])
+        if record or batch.lacking.get(row) == "pixel hash":
+            digest = batch.digests.pop(row)
+            self._supervisor.record_success(batch.worker.slot.node)
+            self._buffer.reuse(batch.files.pop(row), digest, pixels=batch.pixels[row], record=record)
+            for copy in self._copies.pop(digest):
+                self._buffer.reuse(copy, digest)
 
     def _settle_unreadable(self, file: PendingFile) -> bool:
         try:
@@ -174,11 +192,15 @@ class Dispatcher:
     def _settle(self, batch: _Batch, row: int, outcome: Features | Problem) -> None:
         file, digest = batch.files.pop(row), batch.digests.pop(row)
         copies = self._copies.pop(digest)
-        cells_only = row in batch.cells_only
+        lacking = batch.lacking.get(row)
         if isinstance(outcome, Features):
             self._supervisor.record_success(batch.worker.slot.node)
-            (self._buffer.add_cells if cells_only else self._buffer.add)(file, digest, outcome)
-        elif cells_only:
+            (self._buffer.add_cells if lacking else self._buffer.add)(
+                file, digest, batch.pixels[row], outcome
+            )
+        elif lacking == "pixel hash":  # which only saves work later
+            self._buffer.reuse(file, digest)
+        elif lacking:
             self._buffer.fail_cells(file, digest, outcome.reason)
         else:
             for failed in (file, *copies):
@@ -204,6 +226,11 @@ class Dispatcher:
                     self._settle(batch, 0, Problem(f"{part} {_describe_loss(loss)}"))
         self._backlog.suspects += batch.files.values()
         batch.files.clear()
+
+
+def _with_metadata(file: PendingFile, content: Content) -> PendingFile:
+    sidecars = file.sidecars if content.sidecars_read else file.sidecars._replace(stamp=UNREAD_SIDECARS)
+    return file._replace(metadata=content.metadata, sidecars=sidecars)
 
 
 def _describe_loss(loss: WorkerLost) -> str:

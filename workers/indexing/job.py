@@ -78,7 +78,7 @@ def index(
 
         def read(part: Plan) -> RunCounts:
             part.pending = settled(part.pending, settle)
-            if not (part.pending or part.without_cells):
+            if not (part.pending or part.without_metadata or part.without_cells):
                 return RunCounts()
             # Imported late, since the decoders take about as long to import as a rescan takes to run.
             from deixis.workers.indexing.compute import compute
@@ -117,6 +117,7 @@ def index(
             added=counts.added,
             reused=counts.reused,
             cells_added=counts.cells_added,
+            metadata_read=len(plan.without_metadata),
             skipped=plan.unchanged,
             removed=len(plan.gone) + len(plan.excluded),
             failed=counts.failed,
@@ -158,6 +159,7 @@ def forecast(
     return Forecast(
         to_read=len(plan.pending),
         cells_to_add=len(plan.without_cells),
+        metadata_to_read=len(plan.without_metadata),
         skipped=plan.unchanged,
         removed=len(plan.gone) + len(plan.excluded),
         failed_before=plan.known_failures,

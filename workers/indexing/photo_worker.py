@@ -4,15 +4,16 @@ A batch takes three calls: `read`, `decode` and `extract`. After the first the d
 are new, and since it knows which call hung or crashed, it can tell a bad photo from a slow model. Calls for
 different batches run side by side, which keeps decoding ahead of the model. Pixels never leave the worker.
 
-For a photo that the index has, but without its cells, only the smaller model runs.
+For a photo that the index has, but without its cells, only the smaller model runs. For one whose pixels
+it has, as when only the tags were edited, none does.
 """
 
+import hashlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from io import BytesIO
 from typing import Literal, Protocol
 
@@ -22,8 +23,10 @@ from PIL import Image
 
 from deixis.errors import DeixisError
 from deixis.indexer.decoding.decode import DecodeError, Picture, decode
+from deixis.indexer.metadata.fields import Metadata
+from deixis.indexer.metadata.read import MAX_SIDECAR_BYTES, read_metadata
 from deixis.indexer.sources import locations
-from deixis.indexer.sources.listing import SourceError
+from deixis.indexer.sources.listing import PendingFile, SourceError
 from deixis.indexer.store.layout import digest
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
@@ -70,7 +73,15 @@ class LoadedModel:
 @dataclass(frozen=True)
 class Features:
     record: bytes  # a RECORD, or a CELL_PART if only the cells were asked for
-    captured: date | None
+
+
+@dataclass(frozen=True)
+class Content:
+    """What reading a file gave."""
+
+    digest: bytes
+    metadata: Metadata
+    sidecars_read: bool  # false if any of its sidecars could not be read
 
 
 @dataclass(frozen=True)
@@ -107,22 +118,27 @@ class PhotoWorker:
             return Problem(f"cannot load the model: {_describe(error)}")
         return (self._trial() if trial else None) or LoadedModel(device, self._model.batch)
 
-    def read(self, batch: int, paths: Sequence[str]) -> list[bytes | Problem]:
-        """Return each file's hash, or why it cannot be read. The bytes are held for `decode`."""
+    def read(self, batch: int, files: Sequence[PendingFile]) -> list[Content | Problem]:
+        """Return each file's hash and metadata, or why it cannot be read. The bytes are held for `decode`."""
 
-        def read_one(path: str) -> tuple[bytes, bytes | Problem]:
+        def read_one(file: PendingFile) -> tuple[bytes, Content | Problem]:
             try:
-                data = locations.read_photo(path)
+                data = locations.read_photo(file.path)
             except SourceError as error:
                 return b"", Problem(error.reason)
-            return data, digest(data)
+            sidecars = _read_sidecars(file)
+            complete = len(sidecars) == len(file.sidecars.names)
+            return data, Content(digest(data), read_metadata(data, sidecars), complete)
 
-        found = list(self._readers.map(read_one, paths))
+        found = list(self._readers.map(read_one, files))
         self._files[batch] = [data for data, _ in found]
         return [outcome for _, outcome in found]
 
-    def decode(self, batch: int, rows: Sequence[int]) -> list[Problem | None]:
-        """Decode these files of the batch and forget the others. Pictures are held for `extract`."""
+    def decode(self, batch: int, rows: Sequence[int]) -> list[bytes | Problem]:
+        """Decode these files of the batch, forget the others, and return a hash of each picture.
+
+        The pictures are held for `extract`.
+        """
 
         def decode_one(data: bytes) -> Picture | Problem:
             try:
@@ -136,11 +152,15 @@ class PhotoWorker:
         found = list(self._decoders.map(decode_one, (files[row] for row in rows)))
         if pictures := [picture for picture in found if isinstance(picture, Picture)]:
             self._pictures[batch] = pictures
-        return [outcome if isinstance(outcome, Problem) else None for outcome in found]
+        return list(self._decoders.map(lambda one: one if isinstance(one, Problem) else _hash(one), found))
 
-    def extract(self, batch: int, cells_only: Sequence[bool]) -> list[Features | Problem] | Problem:
-        """Return an outcome for each picture, or one problem if it is the model that does not work."""
-        jobs = list(zip(self._pictures.pop(batch), cells_only, strict=True))
+    def extract(self, batch: int, cells_only: Sequence[bool | None]) -> list[Features | Problem] | Problem:
+        """Return an outcome for each picture, or one problem if it is the model that does not work.
+
+        A picture for which `cells_only` holds None is forgotten, and has no outcome.
+        """
+        pairs = zip(self._pictures.pop(batch), cells_only, strict=True)
+        jobs = [(picture, only_cells) for picture, only_cells in pairs if only_cells is not None]
         with self._model_lock:
             with suppress(Exception):  # each picture is then tried alone, which tells whose fault it is
                 return [*self._features(jobs)]
@@ -166,7 +186,23 @@ class PhotoWorker:
             extract = self._model.extract_cells if only_cells else self._model.extract
             sizes = [(picture.width, picture.height) for picture in pictures]
             rows[only_cells] = iter(extract([picture.pixels for picture in pictures], sizes))
-        return [Features(next(rows[cells_only]).tobytes(), picture.captured) for picture, cells_only in jobs]
+        return [Features(next(rows[cells_only]).tobytes()) for _, cells_only in jobs]
+
+
+def _read_sidecars(file: PendingFile) -> dict[str, bytes]:
+    """Return, by name, the sidecars that can be read. One that is too large is cut just past the limit."""
+    folder, contents = file.path.rpartition("/")[0], {}
+    for name in file.sidecars.names:
+        with suppress(SourceError), locations.reading(f"{folder}/{name}") as sidecar:
+            contents[name] = sidecar.read(MAX_SIDECAR_BYTES + 1)
+    return contents
+
+
+def _hash(picture: Picture) -> bytes:
+    """Return a hash of all that the models are given."""
+    hashed = hashlib.sha256(repr((picture.width, picture.height, picture.pixels.shape)).encode())
+    hashed.update(np.ascontiguousarray(picture.pixels).data)
+    return hashed.digest()
 
 
 def _extractor(backbones: Backbones, heads: Heads, device: Device, threads: int) -> Model:

@@ -17,8 +17,8 @@ class RunCounts:
     """The counts that are kept while the workers run."""
 
     added: int = 0  # files whose features were computed
-    reused: int = 0  # files with a content that the index had: renamed, copied, touched or restored
-    unchanged: int = 0  # files that were read only for their cells
+    reused: int = 0  # files with a content that the index had: renamed, copied, retagged, touched or restored
+    unchanged: int = 0  # files that were read only for their cells or their metadata
     cells_added: int = 0  # photos that the index had without their cells
     failed: int = 0
     vanished: int = 0  # files that were deleted between the scan and being read
@@ -47,9 +47,10 @@ class Summary:
     """What a run did. Counts are of files, except `photos`, `cells_added` and `pruned`: distinct photos."""
 
     added: int  # features computed
-    reused: int  # renamed, moved, copied or restored, so the index had their features
+    reused: int  # renamed, moved, copied, retagged or restored, so the index had their features
     skipped: int  # unchanged since the last run
     cells_added: int  # photos that the index had without their cells
+    metadata_read: int  # unchanged files whose sidecars had changed, or whose metadata had not been read
     removed: int  # no longer in the results
     failed: int  # in this run
     failed_before: int  # unchanged since they failed, and not tried again
@@ -75,6 +76,7 @@ class Forecast:
 
     to_read: int
     cells_to_add: int  # unchanged photos that would be read too, for their cells alone
+    metadata_to_read: int  # unchanged files that would be read for their metadata alone
     skipped: int
     removed: int
     failed_before: int

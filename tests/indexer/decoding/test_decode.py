@@ -16,6 +16,7 @@ from PIL import Image, ImageCms
 from PIL.ExifTags import IFD, Base
 
 from deixis.indexer.decoding.decode import DecodeError, decode
+from deixis.indexer.metadata.read import read_metadata
 
 FORMATS = Path(__file__).parents[4] / "shared/data/formats"
 LARGE = np.asarray(Image.fromarray(skimage.data.astronaut()[:384]).resize((704, 528)))
@@ -62,7 +63,7 @@ def test_raw_is_read_through_its_preview_or_else_developed(orientation):
         dng(LARGE, preview=255 - PHOTO, orientation=orientation),
     ):
         assert_shows(data, LARGE, tolerance=20)
-        assert decode(data, 64).captured == decode(with_preview, 64).captured == date(2015, 6, 7)
+        assert captured(data) == captured(with_preview) == date(2015, 6, 7)
 
 
 DEEP = GREY.astype(np.uint16)
@@ -129,6 +130,11 @@ def with_tag(data, old, new):
     return data.replace(struct.pack("<H", old), struct.pack("<H", new), 1)
 
 
+def captured(data):
+    time = read_metadata(data).time
+    return time and time.date()
+
+
 def dated(taken):
     exif = Image.Exif()
     exif[Base.DateTime] = "2020:12:31 10:00:00"
@@ -143,14 +149,14 @@ def test_junk_in_metadata_fails_no_photo(case):
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF"])
 def test_the_capture_date_is_the_shot_and_not_the_edit(kind):
-    assert decode(save(PHOTO, kind, exif=dated("2001:02:03 23:59:59")), 64).captured == date(2001, 2, 3)
+    assert captured(save(PHOTO, kind, exif=dated("2001:02:03 23:59:59"))) == date(2001, 2, 3)
 
 
 def test_the_capture_date_falls_back():
     unset, xmp = dated("0000:00:00 00:00:00"), b'<x photoshop:DateCreated="1969-07-20T20:17"/>'
-    assert decode(save(PHOTO, exif=unset, xmp=xmp), 64).captured == date(1969, 7, 20)
-    assert decode(save(PHOTO, exif=unset), 64).captured == date(2020, 12, 31)
-    assert decode(save(PHOTO), 64).captured is None
+    assert captured(save(PHOTO, exif=unset, xmp=xmp)) == date(1969, 7, 20)
+    assert captured(save(PHOTO, exif=unset)) == date(2020, 12, 31)
+    assert captured(save(PHOTO)) is None
 
 
 @pytest.mark.parametrize(
@@ -171,7 +177,7 @@ def test_the_capture_date_falls_back():
 def test_the_day_of_the_shot_beats_that_of_the_scan(xmp, day):
     exif = Image.Exif()
     exif.get_ifd(IFD.Exif)[Base.DateTimeDigitized] = "2021:01:01 00:00:00"
-    assert decode(save(PHOTO, exif=exif.tobytes(), xmp=xmp), 64).captured == day
+    assert captured(save(PHOTO, exif=exif.tobytes(), xmp=xmp)) == day
 
 
 # Published matrices from linear sRGB: to BT.2020 (ITU-R BT.2087), and to Display P3.

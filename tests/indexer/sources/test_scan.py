@@ -30,7 +30,7 @@ def test_photos_are_found_whatever_their_extension_and_the_rest_is_counted(tmp_p
     os.mkfifo(tmp_path / "pipe.jpg")
     scan = Scan(str(tmp_path))
     assert names(scan) == sorted([*photos, "empty.jpg"])
-    assert scan.unsupported == {".mov": 2, ".xmp": 1, ".txt": 1, "no extension": 1}
+    assert scan.unsupported == {".mov": 2, ".txt": 1, "no extension": 1}
 
 
 def test_clutter_and_the_index_are_skipped(tmp_path):
