@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from deixis.errors import DeixisError as DeixisError
     from deixis.errors import UsageError as UsageError
     from deixis.indexer.store.filters import Filters as Filters
+    from deixis.query.duplicates.report import duplicates as duplicates
     from deixis.query.engine import Engine as Engine
     from deixis.query.graph import Query as Query
     from deixis.query.hit import Hit as Hit
@@ -38,6 +39,7 @@ _HOMES = {
     "Query": "query.graph",
     "UsageError": "errors",
     "batch": "workers.batch",
+    "duplicates": "query.duplicates.report",
     "index": "workers.indexing.job",
     "parse": "query.parse",
     "sketch": "query.language.sketch",

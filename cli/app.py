@@ -7,6 +7,7 @@ import typer
 from deixis.cli.commands import (
     batch,
     check,
+    duplicates,
     export,
     ground,
     index,
@@ -35,6 +36,7 @@ app.command()(batch.batch)
 app.command()(ground.ground)
 app.command()(ground.describe)
 app.command()(parse.parse)
+app.command()(duplicates.duplicates)
 app.command()(status.status)
 app.command()(check.check)
 app.command()(export.export)

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 
 from deixis.cli.output.palette import COLOURS
-from deixis.cli.server import photo_routes, search_routes
+from deixis.cli.server import duplicate_routes, photo_routes, search_routes
 from deixis.cli.server.access import Access
 from deixis.cli.server.examples import Examples
 from deixis.cli.server.middleware import AccessMiddleware
@@ -50,6 +50,7 @@ def create_app(engine: Engine, access: Access) -> FastAPI:
     for router in (
         search_routes.routes(engine, examples),
         photo_routes.routes(engine),
+        duplicate_routes.routes(engine),
         _routes(engine, examples),
     ):
         app.include_router(router, prefix="/api", dependencies=[Depends(refuse_repeated_parameters)])

@@ -45,11 +45,13 @@ _FilterFields = create_model(
 )
 
 
-class ListOptions(_FilterFields):
-    k: int = Field(10, ge=1, le=MAX_K, description="The most photos to return.")
-
+class FilterOptions(_FilterFields):
     def filters(self) -> Filters:
         return Filters(**{name: getattr(self, name) for name in FILTERS})
+
+
+class ListOptions(FilterOptions):
+    k: int = Field(10, ge=1, le=MAX_K, description="The most photos to return.")
 
 
 class SearchOptions(ListOptions):

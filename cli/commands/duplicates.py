@@ -1,0 +1,45 @@
+"""`deixis duplicates`."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from deixis.cli.filter_options import with_filter_options
+from deixis.cli.options import Indexes
+from deixis.cli.output.progress import Progress
+from deixis.cli.output.terminal import counted, print_json, printable, say
+from deixis.indexer.store.filters import Filters
+
+
+class GroupFormat(StrEnum):
+    TEXT = "text"
+    JSONL = "jsonl"
+
+
+@with_filter_options
+def duplicates(
+    *,
+    indexes: Indexes,
+    output: Annotated[
+        GroupFormat, typer.Option("--format", help="For people, or for programs.")
+    ] = GroupFormat.TEXT,
+    filters: Filters,
+) -> None:
+    """List the exact and the edited copies of each photo, the best first. Nothing is deleted."""
+    from deixis.query.duplicates.report import duplicates
+
+    with Progress("Reading") as progress:
+        groups = duplicates(indexes, filters=filters, progress=progress.stage)
+    for group in groups:
+        if output is GroupFormat.JSONL:
+            print_json(asdict(group))
+        else:
+            print(*map(printable, group.paths), sep="\n  ")
+    spare = sum(len(group.paths) - 1 for group in groups)
+    say(
+        f"Found {counted(spare, 'duplicate')} of {counted(len(groups), 'photo')}."
+        if groups
+        else "Found no duplicates."
+    )

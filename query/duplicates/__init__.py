@@ -1,0 +1,1 @@
+"""Near-duplicates: resized, recompressed, brightened and trimmed copies, found from the stored records."""
