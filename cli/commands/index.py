@@ -129,7 +129,7 @@ def _watch(sources: Sequence[str] | None, folder: Path, report: Report, **option
         say("Watching for changes. Ctrl-C stops.")
         for summary in runs:
             changed = summary.added + summary.reused + summary.removed + summary.failed + summary.pruned
-            if changed or not away.issuperset(summary.unavailable):
+            if changed or summary.metadata_read or not away.issuperset(summary.unavailable):
                 _print_outcome(summary, summary_lines(summary), report)
             away.update(summary.unavailable)
 

@@ -92,7 +92,7 @@ class _Groups:
 
     def _time(self, row: int) -> str:
         [photo] = self._photos[row].store.photos([self._photos[row].number])
-        return photo.captured.isoformat() if photo.captured else ""
+        return photo.metadata.taken or (photo.captured.isoformat() if photo.captured else "")
 
 
 def _are_copies(
