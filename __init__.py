@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from deixis.query.language.sketch import sketch as sketch
     from deixis.query.parse import parse as parse
     from deixis.query.retrieval.photo_features import PhotoId as PhotoId
-    from deixis.training.stages import train as train
+    from deixis.training.train import train as train
     from deixis.workers.batch import batch as batch
     from deixis.workers.indexing.job import index as index
     from deixis.workers.indexing.watching import watch as watch
@@ -43,7 +43,7 @@ _HOMES = {
     "index": "workers.indexing.job",
     "parse": "query.parse",
     "sketch": "query.language.sketch",
-    "train": "training.stages",
+    "train": "training.train",
     "watch": "workers.indexing.watching",
 }
 

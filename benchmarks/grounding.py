@@ -12,7 +12,7 @@ from deixis.models.regions import pick
 from deixis.training.data.corpus import with_features
 from deixis.training.data.label_files import read_labels
 from deixis.training.fitting import Trainer
-from deixis.training.pirc.grounding import Phrases
+from deixis.training.pirc.grounding import BoxedPhrases
 
 from .archives import DATA, real
 from .report import Figure, main
@@ -21,15 +21,16 @@ from .report import Figure, main
 def measure(work: Path, quick: bool) -> Iterator[Figure]:
     store = real(work)
     photos = read_labels([DATA / "flickr-test"])[:: 10 if quick else 1]
-    records = with_features(photos, store.backbones, store, Trainer()).records
-    phrases = Phrases(photos, records, TextEncoder(store.backbones))
+    phrases = BoxedPhrases(
+        with_features(photos, store.backbones, store, Trainer()), TextEncoder(store.backbones)
+    )
     grounder = phrases.grounder(Heads.default(store.backbones))
     for stage in grounder.stages():
         ranking = grounder.ranking(stage)
         right = pick(iou(ranking.boxes, phrases.targets[:, None]) > 0.5, np.argsort(-ranking.scores, -1))
         for top in (1, 3, 5) if stage in ("detector", "pin") else (1,):
             name = f"grounding, {stage if stage == 'detector' else '+ ' + stage.upper()}, top {top}"
-            target = ">= 80" if stage == "prn" else ""
+            target = ">= 83" if stage == "prn" else ""
             yield Figure(name, 100 * right[phrases.rows, :top].any(-1).mean(), "%", target)
 
 

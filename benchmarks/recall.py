@@ -25,7 +25,7 @@ from deixis.models.regions import Regions
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.parse import parse
-from deixis.query.retriever import retriever
+from deixis.query.retrieval import retriever
 
 from .archives import DATA, cache, real, sizes, synthetic
 from .queries import by_kind

@@ -19,7 +19,6 @@ from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.ranking.ranker import Ranker
 from deixis.query.retrieval import phrase_search
-from deixis.query.retrieval.merge import Shortlist
 from deixis.query.retrieval.retriever import Retriever
 
 from .archives import cache, sizes, synthetic
@@ -64,6 +63,7 @@ def apart(job: Callable[..., T], *arguments: object) -> T:
 def uncached(engine: Engine, queries: list[Query] | list[str]) -> dict[str, list[float]]:
     """Seconds for each query and for its stages, with nothing remembered of its words."""
     times: dict[str, list[float]] = {"all": [], "encoding": [], "reranking": []}
+    score = Retriever.score
 
     def timed(stage: str, job: Callable[..., T]) -> Callable[..., T]:
         def run(*arguments: Any) -> T:
@@ -74,10 +74,9 @@ def uncached(engine: Engine, queries: list[Query] | list[str]) -> dict[str, list
         return run
 
     with (
-        patch.object(phrase_search, "REMEMBERED", 0),
+        patch.object(phrase_search, "CACHE_BYTES", 0),
         patch.object(Ranker, "encode", timed("encoding", Ranker.encode)),
-        patch.object(Retriever, "_rerank", timed("reranking", Retriever._rerank)),
-        patch.object(Shortlist, "hits", timed("reranking", Shortlist.hits)),
+        patch.object(Retriever, "score", timed("reranking", lambda *given: list(score(*given)))),
     ):
         for query in [*_WARM_UP, *queries]:
             engine.ranker.text.forget()

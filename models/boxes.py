@@ -2,6 +2,9 @@
 
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 Boxes = TypeVar("Boxes", bound=Any)  # NumPy's or PyTorch's
 
 _TINY = 1e-3  # of the frame
@@ -29,6 +32,11 @@ def shared(a: Boxes, b: Boxes) -> Boxes:
 def iou(a: Boxes, b: Boxes) -> Boxes:
     both = shared(a, b)
     return both / (area(a) + area(b) - both)
+
+
+def mirror(boxes: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Return boxes in fractions of the frame as they lie in the photo's mirror image."""
+    return np.stack([1 - boxes[..., 2], boxes[..., 1], 1 - boxes[..., 0], boxes[..., 3]], -1)
 
 
 def offset(a: Boxes, b: Boxes) -> Boxes:

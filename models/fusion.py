@@ -1,9 +1,14 @@
-"""The last step of a search: every model's term, weighted into one calibrated log-odds."""
+"""The last step of a search: every model's term, weighted into the log-odds that the query is true.
+
+One set of weights serves every wording. Each term has a weight for a query that only names things and their
+geometry, and one for a long description, whose phrases are less sure and whose sentence says more. A query's
+own weights lie between the two, by its `verbosity`, so that one more word never changes a score abruptly.
+"""
 
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,45 +16,84 @@ from numpy.typing import NDArray
 from deixis.models.heads import Heads
 from deixis.models.record import Floats
 
-# Things and their plain geometry; things and relations such as "on", with no other word; any other
-# sentence; text that has no phrases; an example photo.
-Kind: TypeAlias = Literal["literal", "terse", "free", "whole", "example"]
 Terms: TypeAlias = dict[str, Floats]  # each (N,)
 
-PRIORS = ("prior", "phrases", "words")  # the same for every photo, so they only calibrate
 
-_CONDITIONS = {"places": 1.0, "relations": 1.0, "counts": 1.0, "absences": 1.0, "concessions": 0.2}
-UNTRAINED: dict[Kind, dict[str, float]] = {
-    "literal": {"prior": 2.0, "phrases": 0.3, "objects": 1.1, "clarity": 0.15, **_CONDITIONS},
-    "terse": {"prior": 0.0, "scene": 0.5, "objects": 0.6, "clarity": 0.05, **_CONDITIONS},
-    "free": {"prior": -1.0, "scene": 0.7, "objects": 0.3, "clarity": 0.05, "actions": 0.2, **_CONDITIONS},
-    "whole": {"prior": -2.0, "scene": 0.9},
-    "example": {"prior": -11.0, "scene": 0.2},  # even odds at a cosine of 0.65
+class Term(NamedTuple):
+    share: str  # the part of a hit's `shares` that it adds to
+    terse: float  # its untrained weights
+    verbose: float
+    learned: bool = True
+
+
+# `query.ranking.terms` and `query.ranking.layout` compute these.
+TERMS = {
+    # The same for every photo, so they only calibrate. Each counts the parts of the query of one kind.
+    "prior": Term("prior", 0.5, -3),
+    "phrase_count": Term("prior", 0.4, 0.1),
+    "attribute_count": Term("prior", 0, 0),
+    "direction_count": Term("prior", 0.5, 0.5),
+    "preposition_count": Term("prior", 0, 0),
+    "verb_count": Term("prior", 0, 0),
+    "place_count": Term("prior", 0.2, 0.2),
+    "number_count": Term("prior", 0.2, 0.2),
+    "has_other_words": Term("prior", 0, 0),
+    "is_unparsed": Term("prior", -5, -5),
+    "prn": Term("prn", 0.8, 0.2),
+    "prn_confidence": Term("prn", 0.05, 0.02),
+    "phrase_cells": Term("fragments", 0.03, 0.03),
+    "rival_margin": Term("fragments", 0.05, 0.05),
+    "attribute_cells": Term("fragments", 0.25, 0.15),
+    "other_words_cells": Term("fragments", 0.15, 0.1),
+    "text_cells": Term("fragments", 0.1, 0.1),
+    "nouns": Term("scene", 0.05, 0.3),
+    "other_words": Term("scene", 0.1, 0.6),
+    "text": Term("scene", 0.6, 0.6),
+    "directions": Term("relations", 1.2, 1),
+    "directions_overall": Term("relations", 0.25, 0.25),
+    "prepositions": Term("relations", 0.5, 0.15),
+    "prepositions_overall": Term("relations", 0.3, 0.1),
+    "verbs": Term("actions", 0.3, 0.1),
+    "places": Term("places", 1.2, 1),
+    "exact_counts": Term("counts", 0.8, 0.8),
+    "least_counts": Term("counts", 0.5, 0.15),
+    "specks": Term("prominence", 0.5, 0.1),
+    # No label teaches these. Whoever rules a thing out or asks for a layout means it, in any wording.
+    "absence_count": Term("prior", 0.5, 0.5, learned=False),
+    "absences": Term("absences", 2.5, 2.5, learned=False),
+    "composition": Term("prominence", 0.1, 0.05, learned=False),
+    "shape": Term("layout", 1.5, 1.5, learned=False),
+    "empty_space": Term("layout", 1.2, 1.2, learned=False),
+    "close_up": Term("layout", 0.8, 0.8, learned=False),
+    "likeness": Term("scene", 0.2, 0.2, learned=False),
 }
 
 
 @dataclass(frozen=True)
 class Fusion:
-    """A term with no weight is not computed."""
-
-    weights: Mapping[Kind, Mapping[str, float]]
-    cutoff: float = 0.35  # the least score of a plausible hit
+    weights: Mapping[str, tuple[float, float]]  # by term: for a terse query, and for a verbose one
+    cutoff: float = 0.3  # the least score of a plausible hit
 
     @classmethod
     def of(cls, heads: Heads) -> "Fusion":
-        if "fusion" not in heads:
-            return cls(UNTRAINED)
-        parts = heads.parts("fusion")
-        return cls(UNTRAINED | json.loads(str(parts["weights"])), float(parts["cutoff"]))
+        learned = json.loads(str(heads.arrays.get("fusion/weights", {})))
+        return cls({name: (term.terse, term.verbose) for name, term in TERMS.items()} | learned)
 
     def to_parts(self) -> dict[str, NDArray[Any]]:
-        return {"weights": np.array(json.dumps(self.weights)), "cutoff": np.array(self.cutoff)}
+        learned = {name: pair for name, pair in self.weights.items() if TERMS[name].learned}
+        return {"weights": np.array(json.dumps(learned))}
 
-    def shares(self, kind: Kind, terms: Terms) -> Terms:
-        """Each term's part of the log-odds."""
-        shares = {name: weight * terms[name] for name, weight in self.weights[kind].items() if name in terms}
-        shares["prior"] = np.sum([shares.pop(name) for name in PRIORS if name in shares], 0)
+    def weight(self, term: str, verbosity: float) -> float:
+        terse, verbose = self.weights[term]
+        return terse + verbosity * (verbose - terse)
+
+    def shares(self, terms: Terms, verbosity: float) -> Terms:
+        """Return each model's part of the log-odds."""
+        shares: Terms = {}
+        for name, values in terms.items():
+            share = TERMS[name].share
+            shares[share] = shares.get(share, 0) + self.weight(name, verbosity) * values
         return shares
 
-    def logits(self, kind: Kind, terms: Terms) -> Floats:
-        return np.sum(list(self.shares(kind, terms).values()), 0)
+    def logits(self, terms: Terms, verbosity: float) -> Floats:
+        return np.sum(list(self.shares(terms, verbosity).values()), 0)

@@ -1,9 +1,10 @@
 """The trained models that sit on the stored regions, and the one file that holds them."""
 
 import hashlib
+import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -24,7 +25,21 @@ if TYPE_CHECKING:
 
 SHIPPED = Path(__file__).parent / "weights" / "heads.npz"
 
+VERSIONS = {"templates": 1, "compatibility": 1, "fragments": 1, "pin": 2, "irn": 2, "prn": 2, "fusion": 2}
+"""Of the inputs that each model reads. A model of another version is set aside until it is trained again."""
+
 _FOR_ANY_BACKBONE = ("templates",)
+_TRAINED_TOGETHER = ("pin", "irn", "prn", "fusion")
+# The start of the SHA-256 of an array of each model that an earlier release shipped.
+_ONCE_SHIPPED = {
+    "7f29760d82ede376",
+    "da4325b84b3e961c",
+    "7342b698eda30d9e",
+    "148a11fa1ee203b3",
+    "660b440debae9b11",
+    "f2b6fbf7021140a6",
+    "2a87acbcf03126aa",
+}
 _CHUNK = 256
 
 
@@ -34,14 +49,14 @@ class Heads:
 
     backbones: str  # the key of those they were trained on
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
+    outdated: tuple[str, ...] = ()  # the models of their file that need training again
 
     @classmethod
     def choose(
         cls, choice: "HeadsChoice", index: str | os.PathLike[str] | None, backbones: Backbones
     ) -> "Heads":
         """The heads that a caller asked for. With no choice, those of the index, or else the default ones."""
-        if choice is None:
-            return cls.default(backbones) if index is None else cls.for_index(index, backbones)
+        choice = cls.chosen_for(index) if choice is None else choice
         if not isinstance(choice, Heads):
             return cls(backbones.key) if choice == "none" else cls.load(Path(choice), backbones)
         if choice.backbones != backbones.key:
@@ -50,25 +65,47 @@ class Heads:
 
     @classmethod
     def for_index(cls, folder: str | os.PathLike[str], backbones: Backbones) -> "Heads":
-        """The index's own heads if it has trained any, and else the default ones. `none` overrides both."""
-        own, wanted = cls.path_in(folder), os.environ.get("DEIXIS_HEADS") != "none"
-        return cls.load(own, backbones) if wanted and own.exists() else cls.default(backbones)
+        return cls.choose(None, folder, backbones)
 
     @classmethod
     def default(cls, backbones: Backbones) -> "Heads":
-        """The shipped heads, unless DEIXIS_HEADS names another file, or is `none`."""
-        return cls.choose(os.environ.get("DEIXIS_HEADS") or SHIPPED, None, backbones)
+        return cls.choose(None, None, backbones)
+
+    @classmethod
+    def chosen_for(cls, index: str | os.PathLike[str] | None) -> str | Path:
+        """Return the index's own file, else DEIXIS_HEADS, else the shipped file. "none" beats all."""
+        named = os.environ.get("DEIXIS_HEADS")
+        if index is not None and named != "none" and cls.path_in(index).exists():
+            return cls.path_in(index)
+        return named or SHIPPED
 
     @classmethod
     def load(cls, path: Path, backbones: Backbones) -> "Heads":
-        """Of heads that were trained on other backbones, only the templates are kept."""
+        """Read a file. Of heads that were trained on other backbones, only the templates are kept.
+
+        The shipped models stand in for outdated ones, unless the file owes nothing to shipped weights, whose
+        terms its owner may have trained it to avoid.
+        """
         try:
             with np.load(path) as file:
-                fits = str(file["backbones"]) == backbones.key
+                fits, versions = (
+                    str(file["backbones"]) == backbones.key,
+                    json.loads(str(file.get("versions", {}))),
+                )
                 names = [name for name in file if "/" in name and (fits or _model(name) in _FOR_ANY_BACKBONE)]
-                return cls(backbones.key, {name: file[name] for name in names})
+                arrays = {name: file[name] for name in names}
         except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
             raise DeixisError(f"cannot read the heads in {path}: {error}") from error
+        found = cls(backbones.key, arrays)
+        outdated = [
+            model for model in VERSIONS if model in found and versions.get(model, 1) != VERSIONS[model]
+        ]
+        heads = found.without(*outdated)
+        if outdated and any(_digest(array) in _ONCE_SHIPPED for array in arrays.values()):
+            shipped = cls.load(SHIPPED, backbones)
+            for model in _TRAINED_TOGETHER:
+                heads = heads.with_model(model, shipped.parts(model))
+        return replace(heads, outdated=tuple(outdated))
 
     @staticmethod
     def path_in(index: str | os.PathLike[str]) -> Path:
@@ -79,7 +116,13 @@ class Heads:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as file:
-                np.savez(file, allow_pickle=False, backbones=self.backbones, **self.arrays)
+                np.savez(
+                    file,
+                    allow_pickle=False,
+                    backbones=self.backbones,
+                    versions=json.dumps(VERSIONS),
+                    **self.arrays,
+                )
         except OSError as error:
             raise DeixisError(f"cannot write the heads to {path}: {error.strerror}") from error
 
@@ -87,7 +130,7 @@ class Heads:
         return any(_model(name) == model for name in self.arrays)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Heads, (self.backbones, self.arrays)  # loaded networks do not pickle
+        return Heads, (self.backbones, self.arrays, self.outdated)  # loaded networks do not pickle
 
     def parts(self, model: str) -> dict[str, NDArray[Any]]:
         return {name.partition("/")[2]: part for name, part in self.arrays.items() if _model(name) == model}
@@ -112,9 +155,9 @@ class Heads:
 
     @cached_property
     def version(self) -> str:
-        """Of the one head whose output is stored."""
+        """A digest of PIN's classifier, which is the one head whose output an index stores."""
         classifier = self.arrays.get("pin/classifier")
-        return "none" if classifier is None else hashlib.sha256(classifier.data).hexdigest()[:16]
+        return "none" if classifier is None else _digest(classifier)
 
     def categorise(self, records: Records) -> None:
         """Fill in the regions' phrase-category scores (PIN's first stage) from their vectors."""
@@ -129,6 +172,10 @@ class Heads:
 
 HeadsChoice: TypeAlias = Heads | str | os.PathLike[str] | None
 """Loaded heads, the path of a file of them, "none" for no trained model, or None for the usual ones."""
+
+
+def _digest(array: NDArray[Any]) -> str:
+    return hashlib.sha256(array.tobytes()).hexdigest()[:16]
 
 
 def _model(name: str) -> str:

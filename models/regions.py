@@ -11,7 +11,7 @@ from deixis.models.record import CATEGORIES, Floats, Ints, Records
 
 # A region that suits another noun far better is seldom the one that was asked for, so searches take this
 # share of its salience off its logit.
-RIVALRY = 0.4
+_RIVALRY = 0.4
 
 
 @dataclass(frozen=True)
@@ -47,40 +47,50 @@ class Regions:
         return self.records["salience"].astype(np.float32)
 
     @cached_property
+    def search_biases(self) -> Floats:
+        """(N, REGIONS): each vector's last element, less the share of its salience that searches take off."""
+        return self.records["biases"].astype(np.float32) - _RIVALRY * self.salience
+
+    @cached_property
     def scenes(self) -> Floats:
         """(N, SCENE_DIMS): the whole-photo vectors, of length one."""
         scenes = self.records["scene"].astype(np.float32)
         return scenes / np.sqrt(np.einsum("nd,nd->n", scenes, scenes)).clip(1)[:, None]
 
+    def cosines(self, texts: Floats) -> Floats:
+        """Return (N, Q): the whole photos' inner products with (Q, SCENE_DIMS) vectors."""
+        # Not a matrix product, which would wake BLAS threads that then spin on the search's cores.
+        return np.vecdot(self.scenes[:, None], texts)
+
     def category(self, category: int) -> Floats:
-        """(N, REGIONS): log-odds that each region belongs to one phrase category."""
+        """Return the (N, REGIONS) log-odds that each region belongs to one phrase category."""
         high, byte = divmod(category, CATEGORIES // 2)
         return (((self.records["categories"][..., byte] >> 4 * high) & 15) - MIDDLE_LEVEL) * CATEGORY_STEP
 
     def vectors_at(self, regions: Ints, photos: Ints | None = None) -> Floats:
-        """The vectors of some regions of each photo, or of `photos`: (N, ...) gives (N, ..., REGION_DIMS)."""
+        """Return the vectors of some (N, ...) regions of each photo, or of `photos`."""
         return _vectors(*(pick(self.records[name], regions, photos) for name in ("codes", "steps", "biases")))
 
     def boxes_at(self, regions: Ints) -> Floats:
         return pick(self.records["boxes"], regions) / BOX_UNITS
 
     def logits(self, queries: Floats) -> Floats:
-        """(N, Q, REGIONS): `vectors` times (Q, REGION_DIMS) queries, worked out on the packed codes."""
+        """Return (N, Q, REGIONS): `vectors`, with `search_biases`, times (Q, REGION_DIMS) queries."""
         weights = queries.copy()
         weights[:, -1] = 0
         logits = packed_products(self.records["codes"], self.records["steps"], weights)
-        logits += self.records["biases"].astype(np.float32)[:, None] * queries[:, -1:]
+        logits += self.search_biases[:, None] * queries[:, -1:]
         return logits
 
 
 def pick(values: NDArray, indexes: Ints, rows: Ints | None = None) -> NDArray:
-    """For each n, `values[n, indexes[n]]`, or `values[rows[n], indexes[n]]`."""
+    """Return, for each n, `values[n, indexes[n]]`, or `values[rows[n], indexes[n]]`."""
     rows = np.arange(len(values)) if rows is None else rows
     return values[rows.reshape(-1, *[1] * (indexes.ndim - 1)), indexes]
 
 
 def direction(vectors: Floats) -> Floats:
-    """Regions' or phrases' vectors without their last element, scaled so that the rest are of order one."""
+    """Return regions' or phrases' vectors without their last element, scaled to elements of order one."""
     free = vectors[..., :-1]
     return free / np.sqrt(np.einsum("...d,...d->...", free, free) / free.shape[-1] + 1e-12)[..., None]
 

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice, takewhile
 from typing import Self
 
 from deixis.errors import DeixisError, UsageError
@@ -20,10 +21,10 @@ from deixis.query.grounding import single_photo
 from deixis.query.hit import Answer, Grounding, Hit
 from deixis.query.language import examples
 from deixis.query.language.limits import check_k, check_phrases
-from deixis.query.parse import parse
+from deixis.query.parse import parse, parse_caption
 from deixis.query.ranking.ranker import Ranker
-from deixis.query.retrieval.merge import Shortlist
-from deixis.query.retrieval.photo_features import Features, PhotoRef
+from deixis.query.retrieval.hits import as_hits
+from deixis.query.retrieval.photo_features import PhotoFeatures, PhotoRef
 from deixis.query.retrieval.retriever import Retriever
 
 _SPARE = 2  # photos, in case some are removed during the search
@@ -53,7 +54,7 @@ class Engine:
                 )
         self._threads = threads
         self._retrievers = [Retriever(store, threads) for store in self.stores]
-        self._features = Features(self.stores, self._backbones, threads)
+        self._features = PhotoFeatures(self.stores, self._backbones, threads)
         self._text = TextEncoder(self._backbones, threads)
         self._heads = None if heads is None else Heads.choose(heads, None, self._backbones)
         self._loaded: tuple[int | None, Ranker] | None = None
@@ -87,8 +88,12 @@ class Engine:
 
     @property
     def notice(self) -> str | None:
-        """What a user should be told once."""
-        if "fusion" in self.ranker.heads:
+        """A message about the heads that a user should be shown once, if there is any."""
+        heads = self.ranker.heads
+        if heads.outdated and "fusion" in heads:
+            outdated = ", ".join(heads.outdated)
+            return f"The shipped heads stand in for {outdated}, until `deixis train` makes them anew."
+        if "fusion" in heads:
             return None
         return (
             "No trained heads suit this index, so it is searched by detector scores and geometry, "
@@ -105,7 +110,7 @@ class Engine:
     ) -> list[Hit]:
         """The best `k` photos. Without `min_score` only plausible ones are given, so there may be none.
 
-        `explain` binds the query's fragments even where their score has no weight.
+        `explain` fills in each hit's `fragments`.
         """
         query, min_score = self._checked(query, k, min_score)
         return self._best(query, k, min_score, filters, explain)
@@ -140,10 +145,13 @@ class Engine:
     def _best(
         self, query: Query, k: int, min_score: float, filters: Filters | None, explain: bool
     ) -> list[Hit]:
-        ranker, size = self.ranker, k + _SPARE
+        ranker = self.ranker
         encoded = ranker.encode(query)
-        found = [retriever.shortlist(encoded, ranker, size, filters) for retriever in self._retrievers]
-        return Shortlist(self.stores, found, size, filters).hits(ranker, encoded, k, min_score, explain)
+        found = [each for one in self._retrievers for each in one.best(encoded, ranker, k + _SPARE, filters)]
+        hits = as_hits(
+            sorted(found, key=lambda each: -each.logit), self.stores, filters, ranker.fusion, explain
+        )
+        return list(takewhile(lambda hit: hit.score >= min_score, islice(hits, k)))
 
     def search_many(
         self,
@@ -177,7 +185,7 @@ class Engine:
 
     def describe(self, photo: PhotoRef, sentences: Iterable[str]) -> list[tuple[str, float]]:
         """The sentences with their scores for this photo, best first."""
-        queries = list(map(parse, [sentences] if isinstance(sentences, str) else sentences))
+        queries = list(map(parse_caption, [sentences] if isinstance(sentences, str) else sentences))
         return single_photo.describe(self.ranker, self._regions(photo), queries)
 
     def _regions(self, photo: PhotoRef) -> Regions:

@@ -27,11 +27,11 @@ class RelationMatch:
 
 @dataclass(frozen=True)
 class FragmentMatch:
-    """The region, or the pair of regions, that the fragment embeddings bound a piece of the query to."""
+    """A piece of the query, and the boxes whose cells it was compared with."""
 
     fragment: str
     boxes: tuple[Box, ...]
-    score: float  # an inner product, above zero where the fragment is found
+    score: float  # what it adds to the hit's log-odds
 
 
 @dataclass(frozen=True)

@@ -1,104 +1,153 @@
-"""Learns how much each model's term counts, by ranking, and then calibrates their sum."""
+"""Fits the fusion's weights, so that true statements outrank false ones and scores are calibrated."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from deixis.models.backbone.text_encoder import TextEncoder
-from deixis.models.fusion import PRIORS, UNTRAINED, Fusion, Kind
+from deixis.models.fusion import TERMS, Fusion
 from deixis.models.heads import Heads
-from deixis.query.ranking.ranker import PARTS
+from deixis.query.graph import Query
+from deixis.query.ranking.encoded_query import GEOMETRIC
+from deixis.query.ranking.ranker import Ranker
+from deixis.training.data import statements
 from deixis.training.data.corpus import Corpus
 from deixis.training.data.labels import Judged, TooFewLabels
-from deixis.training.fitting import Trainer, logistic, minimise, ranking_loss
-from deixis.training.tabulation import TERMS, Table, tables, weighed
+from deixis.training.data.statements import Search
+from deixis.training.fitting import Trainer, minimise, ranking_loss
+from deixis.training.pooling.pooling_weights import teaches_pooling
+from deixis.training.tabulation import Table, contrast_tables, search_tables
 
-_FOLDS = 4
-_GAIN = 0.01  # the share of the held-out loss that a part must save to be worth its time
-_STIFFNESS = 0.5
-_DECOY = 6.0  # how much worse than another wrong answer the right things in the wrong arrangement are
-_TYPICAL = 20  # relevant photos: a query with more counts no more than one with so many
-_LEAST_SCALE = 0.05  # so that no term turns the ranking round
-_ENOUGH = 20  # queries of a kind, for its weights to be learned
+T = TypeVar("T")
+
+_ENOUGH = 20  # statements
+_MOST = 4_000  # statements of each origin
+_STIFFNESS = 0.02  # of the pull towards the weights in use, which decides the terms that no statement has
+_DECOYS = 1.5  # the weight of beating the right things in the wrong arrangement, beside that of ranking
+_CALIBRATION = {"judged": 0.08, "contrast": 0.15}
+_TYPICAL = 8  # true photos: a query with more weighs no more in calibration than one with so many
+_KINDS = {
+    "caption": 3,
+    "statement": 0.5,
+    "swap": 0.15,
+    "unparsed": 0.3,
+    "verb": 1.5,
+}  # weights other than 1
 
 
 def train_fusion(
-    heads: Heads, corpus: Corpus, queries: Sequence[Judged], text: TextEncoder, trainer: Trainer
+    heads: Heads,
+    judged: Corpus,
+    described: Corpus,
+    queries: Sequence[Judged],
+    text: TextEncoder,
+    trainer: Trainer,
 ) -> Heads:
-    """A kind of query that has too few examples keeps the weights that it had."""
-    found, old = tables(heads, corpus, queries, text, trainer), Fusion.of(heads)
-    enough: dict[Kind, Table] = {kind: t for kind, t in found.items() if t.relevant.any(-1).sum() >= _ENOUGH}
-    if not enough:
-        raise TooFewLabels(f"the fusion needs {_ENOUGH} captions or judged queries")
-    if kept := [kind for kind in ("literal", "terse", "free") if kind not in enough]:
-        trainer.notify(f"With too few examples, {' and '.join(kept)} queries keep their weights.")
-    return heads.with_model("fusion", Fusion({**old.weights, **fuse(enough).weights}).to_parts())
+    tables = fusion_tables(heads, judged, described, queries, text, trainer)
+    return heads.with_model("fusion", fit_fusion(tables, Fusion.of(heads)).to_parts())
 
 
-def fuse(tables: dict[Kind, Table], parts: Collection[str] | None = None) -> Fusion:
-    """With `parts` None, each is kept only if it improves the ranking of queries that were held out."""
-    weights: dict[Kind, dict[str, float]] = {}
-    for kind, table in tables.items():
-        names = [name for name in UNTRAINED[kind] if name not in PRIORS]
-        names += _helpful(table, kind, names) if parts is None else _present(table, parts)
-        ranking = _ranking_weights(table, kind, names)
-        if kind == "literal":  # judged in full, where a caption's other true answers are marked wrong
-            ranking = _scaled(table, [{name: weight} for name, weight in ranking.items()], _DECOY)
-        weights[kind] = _scaled(table, [{name: ranking[name] for name in names}], 1)
-        if "absences" in names:  # captions seldom rule anything out, and whoever does so means it
-            weights[kind]["absences"] = max(1.0, weights[kind]["absences"])
-    return Fusion(weights)
+def fusion_tables(
+    heads: Heads,
+    judged: Corpus,
+    described: Corpus,
+    queries: Sequence[Judged],
+    text: TextEncoder,
+    trainer: Trainer,
+) -> list[Table]:
+    """Tabulate the statements about `judged` and the verbs of `described`, if no earlier stage met them."""
+
+    def unseen(query: Query) -> bool:
+        return "compatibility" not in heads or not teaches_pooling(query)
+
+    searches = statements.judged_searches(judged, queries) or statements.object_searches(judged)
+    sentences = _at_most(statements.described_searches(judged))
+    contrasts = _at_most([each for each in statements.contrasts(judged) if unseen(each.true)])
+    if len(searches) + len(sentences) + len(contrasts) < _ENOUGH:
+        raise TooFewLabels(f"the fusion needs {_ENOUGH} captions, choices or judged queries")
+    searches += statements.count_searches(judged)
+    searches += statements.absent_searches(judged, [*judged.photos, *described.photos], trainer.random())
+    searches = [each for each in _with_unparsed(searches) + sentences if unseen(each.query)]
+    verbs = _with_unparsed(_at_most(statements.verb_searches(described)))
+    ranker, progress = Ranker(heads, text), partial(trainer.progress, "Fusion")
+    for corpus in (judged, described):
+        heads.categorise(corpus.records)
+    return [
+        *search_tables(searches, judged.records, ranker, progress),
+        *search_tables(verbs, described.records, ranker, progress),
+        *contrast_tables(contrasts, judged.records, ranker),
+    ]
 
 
-def _present(table: Table, parts: Collection[str]) -> list[str]:
-    return [part for part in parts if table.terms[..., TERMS.index(part)].any()]
+def fit_fusion(tables: Sequence[Table], start: Fusion, without: Collection[str] = ()) -> Fusion:
+    """Return the best weights. Those of evidence stay positive, and those of the terms `without` are zero."""
+    old = torch.tensor([start.weights[name] for name in TERMS])
+    learned = torch.tensor([[term.learned] for term in TERMS.values()])
+    signed = torch.tensor([[term.share == "prior"] for term in TERMS.values()])
+    used = torch.tensor([[name not in without] for name in TERMS])
+    objectives = list(map(_Objective, tables))
+
+    def weights(changes: Tensor) -> Tensor:
+        changed = torch.where(signed, old + 2 * changes, old * changes.exp())
+        return torch.where(learned, changed, old) * used
+
+    def loss(values: Tensor) -> Tensor:
+        changes, sharpness = values[: old.numel()].view(old.shape), values[old.numel() :]
+        total = _STIFFNESS * changes.square().sum() + 0.5 * sharpness.square().sum()
+        current = weights(changes)
+        return total + sum(each.loss(current, log) for each, log in zip(objectives, sharpness, strict=True))
+
+    best = minimise(np.zeros(old.numel() + len(tables), np.float32), loss, steps=150)
+    pairs = weights(torch.tensor(best[: old.numel()]).view(old.shape)).tolist()
+    return Fusion({name: (round(a, 4), round(b, 4)) for name, (a, b) in zip(TERMS, pairs, strict=True)})
 
 
-def _helpful(table: Table, kind: Kind, names: list[str]) -> list[str]:
-    kept: list[str] = []
-    best = _held_out_loss(table, kind, names)
-    for part in _present(table, PARTS):
-        if (loss := _held_out_loss(table, kind, [*names, *kept, part])) < (1 - _GAIN) * best:
-            kept, best = [*kept, part], loss
-    return kept
+class _Objective:
+    """One table's loss. It counts by the square root of its size, so that no kind drowns out the rest."""
+
+    def __init__(self, table: Table) -> None:
+        terms, verbosity = torch.tensor(table.terms), torch.tensor(table.verbosity)[..., None]
+        self._features = torch.stack([terms * (1 - verbosity), terms * verbosity], -1).flatten(2)
+        self._true, self._false = torch.tensor(table.true), torch.tensor(table.false)
+        self._pairs = (self._true[:, :, None] & torch.tensor(table.decoys)[:, None]).nonzero(as_tuple=True)
+        self._weight = _KINDS.get(table.kind, 1) * min(len(terms) ** 0.5, 20) / 6
+        self._ranking = 2 if table.form == "contrast" else 1
+        # A swap is nearly always false of every photo, and so says nothing of how likely a statement is.
+        self._calibration = 0 if table.kind == "swap" else _CALIBRATION.get(table.form, 0)
+
+    def loss(self, weights: Tensor, log_sharpness: Tensor) -> Tensor:
+        """Ranking has a sharpness of its own for each table, which leaves the scale to calibration."""
+        logits, answered = self._features @ weights.flatten(), self._true.any(-1)
+        ranking = ranking_loss(logits * log_sharpness.exp(), self._true, self._false)
+        total = self._ranking * ranking.sum() / answered.sum().clamp_min(1)
+        rows, true, decoy = self._pairs
+        if len(rows):
+            counts = torch.bincount(rows)
+            losses = functional.softplus(logits[rows, decoy] - logits[rows, true]) / counts[rows]
+            total = total + _DECOYS * losses.sum() / (counts > 0).sum()
+        errors = functional.binary_cross_entropy_with_logits(logits, self._true.float(), reduction="none")
+        errors = (
+            (errors * (self._true | self._false)).sum(-1) * _TYPICAL / self._true.sum(-1).clamp_min(_TYPICAL)
+        )
+        return self._weight * (total + self._calibration * errors.mean())
 
 
-def _held_out_loss(table: Table, kind: Kind, names: list[str]) -> float:
-    folds, total = np.arange(len(table.terms)) * _FOLDS // len(table.terms), 0.0
-    for fold in range(_FOLDS):
-        held = table.rows(folds == fold)
-        scores = weighed(held.terms, _ranking_weights(table.rows(folds != fold), kind, names))
-        total += float(ranking_loss(*map(torch.tensor, (scores, held.relevant, held.wrong))).sum())
-    return total
+def _with_unparsed(searches: list[Search]) -> list[Search]:
+    """Add the queries that need no geometry again as bare text, which is how other languages are searched."""
+
+    def is_plain(query: Query) -> bool:
+        conditions = [p for p in query.phrases if p.negated or p.count or p.position or p.extreme]
+        return not conditions and not any(link.relation in GEOMETRIC for link in query.relations)
+
+    plain = [each for each in searches if is_plain(each.query)]
+    return searches + [replace(each, query=Query("", each.query.scene), kind="unparsed") for each in plain]
 
 
-def _ranking_weights(table: Table, kind: Kind, names: list[str]) -> dict[str, float]:
-    """All are positive, and one that the queries never exercise keeps its untrained value."""
-    terms = torch.tensor(table.terms[..., [TERMS.index(name) for name in names]])
-    relevant, wrong = torch.tensor(table.relevant), torch.tensor(table.wrong)
-    start = np.log(np.array([UNTRAINED[kind].get(name, 0.2) for name in names], np.float32))
-
-    def loss(logs: Tensor) -> Tensor:
-        ranking = ranking_loss(terms @ logs.exp(), relevant, wrong).sum()
-        return ranking + _STIFFNESS * (logs - torch.tensor(start)).square().sum()
-
-    return dict(zip(names, np.exp(minimise(start, loss, steps=30)).tolist(), strict=True))
-
-
-def _scaled(table: Table, groups: list[dict[str, float]], decoy: float) -> dict[str, float]:
-    """Platt scaling, with a scale for each group of weights, and with terms for the query's length."""
-    judged = table.relevant | table.wrong
-    features = np.dstack([table.terms[..., : len(PRIORS)], *(weighed(table.terms, each) for each in groups)])
-    counts = (
-        _TYPICAL / table.relevant.sum(-1, keepdims=True).clip(_TYPICAL) * np.where(table.decoys, decoy, 1)
-    )
-    start = np.repeat(np.array([0, 1], np.float32), [len(PRIORS), len(groups)])
-    fitted = logistic(
-        features[judged], table.relevant[judged], start, counts[judged].astype(np.float32)
-    ).tolist()
-    scaled = dict(zip(PRIORS, fitted, strict=False))
-    for group, scale in zip(groups, fitted[len(PRIORS) :], strict=True):
-        scaled |= {name: max(scale, _LEAST_SCALE) * weight for name, weight in group.items()}
-    return {name: round(weight, 4) for name, weight in scaled.items()}
+def _at_most(items: list[T]) -> list[T]:
+    return items[:: 1 + len(items) // _MOST]

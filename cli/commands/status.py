@@ -29,6 +29,12 @@ def _rows(found: "Overview") -> Iterator[tuple[str, str]]:
 
     yield "Index", f"{found.index} ({decimal(found.disk_bytes)})"
     yield "Models", found.models
+    yield "Heads", str(found.heads) + "; `deixis untrain` goes back" * (found.heads.origin == "own")
+    if found.heads.outdated:
+        yield (
+            "",
+            f"{', '.join(found.heads.outdated)} are from an earlier release, and need `deixis train` again",
+        )
     yield "Photos", f"{found.photos:,} searchable, in {counted(found.files, 'file')}"
     if found.without_cells:
         yield "Cells", f"missing for {counted(found.without_cells, 'photo')}: `deixis index` computes them"

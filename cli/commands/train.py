@@ -1,4 +1,4 @@
-"""`deixis train` and `deixis eval`."""
+"""`deixis train`, `untrain` and `eval`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -42,7 +42,9 @@ def train(
             metavar="FILE", dir_okay=False, help="Write the heads here, and leave the index as it is."
         ),
     ] = None,
-    queries: Annotated[Path | None, typer.Option(metavar="FILE", help=_JUDGED)] = None,
+    queries: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help=f"{_JUDGED} May be repeated.")
+    ] = None,
     encoding: Encoding = None,
     photos: Annotated[
         Path | None,
@@ -50,8 +52,7 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed and data give the same heads.")] = 0,
 ) -> None:
-    """Fit a model to your own labels. The old weights stay in use until it has finished."""
-
+    """Fit a model to your own labels. An index takes it only if it is no worse than the one in use."""
     absent = is_absent_default(index)
     if out is None and (absent or model is Model.PARSER):
         raise UsageError("give --out FILE" if model is Model.PARSER else "give --index DIR, or --out FILE")
@@ -62,9 +63,9 @@ def train(
             train_tagger(data, out, seed=seed, progress=progress)
             trained = [model.value]
         else:
-            from deixis.training import stages
+            from deixis.training import train as training
 
-            trained = stages.train(
+            trained = training.train(
                 model.value,
                 data,
                 index=None if absent else index,
@@ -78,8 +79,18 @@ def train(
             )
     say(
         f"Trained {', '.join(trained)}. "
-        + (f"Wrote {out}." if out else f"The index in {index} now uses them.")
+        + (f"Wrote {out}." if out else f"The index in {index} now uses them; `deixis untrain` goes back.")
     )
+
+
+def untrain(index: Index) -> None:
+    """Go back to the heads that the index had before its last training. No file of heads is deleted."""
+    from deixis.indexer.store.reader import Store
+    from deixis.indexer.upkeep.own_heads import heads_in_use, revert_heads
+
+    store = Store.open(index)
+    revert_heads(store.folder)
+    say(f"The heads in use are {heads_in_use(store)}.")
 
 
 def evaluate(

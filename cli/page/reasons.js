@@ -7,19 +7,15 @@ import { chip } from "./reading.js";
 const SHARES = {
   prior: "Starting odds",
   scene: "The whole photo",
-  objects: "Things detected",
-  concessions: "Clearer ones elsewhere",
+  prn: "Things detected",
+  fragments: "What is under the boxes",
+  prominence: "Large and close together",
   places: "Places in the frame",
   relations: "Spatial relations",
   actions: "Actions",
   counts: "Counts",
   absences: "What is ruled out",
-  cooccurrence: "Co-occurrence",
-  fragments: "Fragments",
-  clarity: "Clearly seen",
-  pin: "Phrase categories",
-  irn: "Neighbours",
-  prn: "Sentence context",
+  layout: "The frame's layout",
 };
 
 /** `point` hears the boxes, in pixels, of the reason under the pointer. */

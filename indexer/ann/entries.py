@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deixis.models.record import REGION_DIMS, SCENE_DIMS, Floats, Ints
-from deixis.models.regions import RIVALRY, Regions
+from deixis.models.regions import Regions
 
 Numbers: TypeAlias = NDArray[np.int64]
 
@@ -88,7 +88,7 @@ def _region_priority(regions: Regions) -> Floats:
 def _region_vectors(regions: Regions, region_numbers: Ints, photos: Ints) -> Floats:
     """Return vectors whose inner product with a phrase's vector is the logit that scoring starts from."""
     vectors = regions.vectors_at(region_numbers, photos)
-    vectors[:, -1] -= RIVALRY * regions.salience[photos, region_numbers]
+    vectors[:, -1] = regions.search_biases[photos, region_numbers]
     return vectors
 
 

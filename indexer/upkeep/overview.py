@@ -7,6 +7,7 @@ from pathlib import Path
 from deixis.indexer.sources.exclusions import Exclusion, read_exclusions
 from deixis.indexer.sources.root import Root, paired_under, unsupported_under
 from deixis.indexer.store.reader import Failure, Store
+from deixis.indexer.upkeep.own_heads import HeadsInUse, heads_in_use
 from deixis.indexer.upkeep.prune import count_prunable
 
 
@@ -19,6 +20,7 @@ class Overview:
     without_cells: int  # searchable photos whose cells are yet to be computed
     disk_bytes: int
     models: str
+    heads: HeadsInUse
     sources: list[Root]
     excluded: list[Exclusion]
     paired: int  # RAW files that are skipped in favour of a JPEG or HEIC file of the same shot
@@ -36,6 +38,7 @@ def overview(store: Store) -> Overview:
         without_cells=int(store.lacking_cells().sum()),
         disk_bytes=disk_bytes(store.folder),
         models=str(store.backbones),
+        heads=heads_in_use(store),
         sources=roots,
         excluded=store.database.read(read_exclusions),
         paired=paired_under(roots),

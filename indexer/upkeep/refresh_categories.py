@@ -2,22 +2,11 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 
-from deixis.indexer.store.permissions import inherit_permissions
 from deixis.indexer.store.writer import Writer
 from deixis.models.heads import Heads
 
 _CHUNK = 256
-
-
-def save_heads(folder: Path, heads: Heads) -> None:
-    """Save heads in an index, readable by exactly those who may read the index."""
-    path = Heads.path_in(folder)
-    new = [place for place in (path.parent, path) if not place.exists()]
-    heads.save(path)
-    for place in new:
-        inherit_permissions(place, folder)
 
 
 def refresh(folder: str | os.PathLike[str], progress: Callable[[int, int], object] | None = None) -> None:

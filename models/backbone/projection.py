@@ -14,15 +14,13 @@ import numpy as np
 
 from deixis.models.record import REGION_DIMS, Floats
 
-ATTRIBUTES = (
-    "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white", "grey",
-    "striped", "wooden", "metal", "small", "large", "old", "young", "tall",
-)  # fmt: skip
+COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white", "grey")
+ATTRIBUTES = (*COLOURS, "striped", "wooden", "metal", "small", "large", "old", "young", "tall")
 
 
 def nouns() -> list[str]:
     """Common things in photos. A region is kept if the detector takes it for one of them."""
-    return files(__package__).joinpath("nouns.txt").read_text(encoding="utf-8").splitlines()
+    return files("deixis.models.backbone").joinpath("nouns.txt").read_text(encoding="utf-8").splitlines()
 
 
 def sample_names() -> list[str]:

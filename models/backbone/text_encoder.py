@@ -2,19 +2,20 @@
 
 import json
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from cachetools import LRUCache
 from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.backbone.owl_family import prompt
-from deixis.models.backbone.projection import Projection
+from deixis.models.backbone.projection import Projection, nouns
+from deixis.models.backbone.vocabulary import Vocabulary
 from deixis.models.exports.cache import prepare
 from deixis.models.exports.runtime import Network
 from deixis.models.record import REGION_DIMS, SCENE_DIMS, Floats
@@ -29,18 +30,42 @@ class TextEncoder:
     def __init__(self, backbones: Backbones, threads: int | None = None) -> None:
         self._folder, self._threads = prepare(backbones, image=False) / "text", threads
         self.projection = Projection.load(self._folder / "projection.npz")
+        self.vocabulary = Vocabulary.load(self._folder / "vocabulary.npz")
+        self._noun_vectors = dict(zip(nouns(), self.vocabulary.nouns, strict=True))
+        self._lock = threading.Lock()
         self.forget()
 
     def forget(self) -> None:
-        self._names, self._texts = _Memory(REGION_DIMS), _Memory(SCENE_DIMS)
+        """Empty the caches of recent texts."""
+        self._phrase_cache: LRUCache[str, Floats] = LRUCache(_REMEMBERED)
+        self._sentence_cache: LRUCache[str, Floats] = LRUCache(_REMEMBERED)
 
     def phrases(self, names: Sequence[str]) -> Floats:
-        """(P, REGION_DIMS): what the detector looks for, given bare names such as "red car"."""
-        return self._names.recall(names, lambda new: self.projection.phrases(self._phrase.encode(new)))
+        """Return (P, REGION_DIMS): what the detector looks for, given bare names such as "red car"."""
+        return self._cached(names, self._phrase_cache, self._encode_phrases).reshape(-1, REGION_DIMS)
 
     def sentences(self, texts: Sequence[str]) -> Floats:
-        """(S, SCENE_DIMS) of length one, to compare with whole photos."""
-        return self._texts.recall(texts, lambda new: self._sentence.encode(new))
+        """Return (S, SCENE_DIMS) vectors of length one, to compare with whole photos and with cells."""
+        return self._cached(texts, self._sentence_cache, self._encode_sentences).reshape(-1, SCENE_DIMS)
+
+    def _encode_phrases(self, names: list[str]) -> list[Floats]:
+        return list(self.projection.phrases(self._phrase.encode(names)))
+
+    def _encode_sentences(self, texts: list[str]) -> list[Floats]:
+        """The vocabulary already holds the common nouns, which spares most searches this slow tower."""
+        known = self._noun_vectors
+        return [known[text] if text in known else self._sentence.encode([text])[0] for text in texts]
+
+    def _cached(
+        self, texts: Sequence[str], cache: LRUCache[str, Floats], encode: Callable[[list[str]], list[Floats]]
+    ) -> Floats:
+        with self._lock:
+            found = {text: cache[text] for text in texts if text in cache}
+        if new := [text for text in dict.fromkeys(texts) if text not in found]:
+            found.update(zip(new, encode(new), strict=True))
+            with self._lock:
+                cache.update(found)
+        return np.array([found[text] for text in texts], np.float32)
 
     @cached_property
     def _phrase(self) -> "PhraseEncoder":
@@ -92,23 +117,3 @@ class SentenceEncoder:
         # One at a time: int8 ranges are shared within a run, so a text would depend on its neighbours.
         embedded = (self._table[[self._tokens(text)]].astype(np.float32) for text in texts)
         return np.concatenate([self._network(tokens)[0] for tokens in embedded])
-
-
-class _Memory:
-    def __init__(self, width: int) -> None:
-        self._width = width
-        self._vectors: OrderedDict[str, Floats] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def recall(self, texts: Sequence[str], encode: Callable[[list[str]], Floats]) -> Floats:
-        with self._lock:
-            found = {text: self._vectors[text] for text in texts if text in self._vectors}
-        if new := [text for text in dict.fromkeys(texts) if text not in found]:
-            found.update(zip(new, encode(new), strict=True))
-        with self._lock:
-            for text, vector in found.items():
-                self._vectors[text] = vector
-                self._vectors.move_to_end(text)
-            while len(self._vectors) > _REMEMBERED:
-                self._vectors.popitem(last=False)
-        return np.array([found[text] for text in texts], np.float32).reshape(len(texts), self._width)

@@ -10,7 +10,7 @@ from deixis.models.record import CATEGORIES
 _WIDTH = 128
 
 
-class Regressor(nn.Module):
+class InterPhraseRegressor(nn.Module):
     """Eq. 4: where a phrase lies, from a neighbouring phrase's region and the words between them."""
 
     def __init__(self, phrase: int, links: int) -> None:
@@ -25,9 +25,9 @@ class Regressor(nn.Module):
             nn.init.zeros_(table.weight)
 
     def forward(
-        self, looks: Tensor, boxes: Tensor, phrase: Tensor, categories: Tensor, links: Tensor
+        self, appearance: Tensor, boxes: Tensor, phrase: Tensor, categories: Tensor, links: Tensor
     ) -> Tensor:
         """For B phrases with S sources each: (B, S, 4) boxes. `categories` numbers the pair of them."""
-        source = self.source(torch.cat([self.noise(looks) / 2, 2 * location(boxes)], -1))
+        source = self.source(torch.cat([self.noise(appearance) / 2, 2 * location(boxes)], -1))
         words = self.target(self.noise(phrase))[:, None] + self.categories(categories) + self.link(links)
         return moved(boxes, self.head((source + words).relu()))

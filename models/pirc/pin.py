@@ -6,12 +6,13 @@ from torch import Tensor, nn
 from deixis.models.box_features import LOCATION, deltas, location, moved
 from deixis.models.boxes import iou
 from deixis.models.layers import DIRECTION, mlp
+from deixis.models.pirc.evidence import Evidence
 from deixis.models.record import CATEGORIES
 
 _WIDTH = 96
 
 
-class Classifier(nn.Module):
+class CategoryClassifier(nn.Module):
     """Stage 1: each region's log-odds of belonging to each phrase category of Eq. 1."""
 
     def __init__(self) -> None:
@@ -25,7 +26,7 @@ class Classifier(nn.Module):
         return self.layers(torch.cat([free / scale, scale.log(), bias / 2 + 3, location(boxes)], -1))
 
 
-class Ranker(nn.Module):
+class ProposalIndexer(nn.Module):
     """Stage 2: a similarity (Eq. 2) and a regressed box (Eq. 3) for each of a phrase's M proposals."""
 
     def __init__(self, evidence: int, phrase: int) -> None:
@@ -33,21 +34,22 @@ class Ranker(nn.Module):
         self.noise = nn.Dropout(0.2)
         self.visual = nn.Linear(DIRECTION, _WIDTH)
         self.textual = mlp(phrase, _WIDTH, 3 * _WIDTH, dropout=0.1)
-        self.spatial = mlp(evidence + LOCATION + 8, _WIDTH, _WIDTH)
+        self.spatial = mlp(evidence + LOCATION + 12, _WIDTH, _WIDTH)
         self.sharpness = nn.Parameter(torch.tensor([[3.0, 6.0], [2.0, 0.0]]))
         self.head = mlp(_WIDTH, _WIDTH, 5, silent=True)
 
     def forward(
-        self, looks: Tensor, boxes: Tensor, evidence: Tensor, phrase: Tensor
+        self, appearance: Tensor, boxes: Tensor, evidence: Tensor, phrase: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """`evidence` is (B, M, E), and begins with the detector's logit, which the score corrects."""
-        detector = evidence[..., 0]
-        # Where the strong proposals lie, those nearby and then all of them, as seen from each.
+        """Return (B, M) logits, which correct the detector's, and (B, M, 4) boxes."""
+        detector = evidence[..., Evidence.DETECTOR_LAG]
+        # Where the strong proposals lie, those nearby and then all of them, and where the phrase's cells do.
         overlap = iou(boxes[:, :, None], boxes[:, None])
         votes = [(a * detector[:, None] + b * overlap).softmax(-1) @ boxes for a, b in self.sharpness]
+        votes.append((evidence[..., Evidence.IS_STUFF, None] * boxes).sum(1, keepdim=True))
         pulls = [2 * deltas(boxes, vote).tanh() for vote in votes]
         spatial = self.spatial(torch.cat([evidence, location(boxes), *pulls], -1))
         shift, visual, placed = self.textual(self.noise(phrase))[:, None].chunk(3, -1)
-        mixed = shift + self.visual(self.noise(looks)) * (0.3 + visual) + spatial * (1 + placed)
+        mixed = shift + self.visual(self.noise(appearance)) * (0.3 + visual) + spatial * (1 + placed)
         out = self.head(mixed.relu())
         return 2 * detector + out[..., 0], moved(boxes, out[..., 1:] / 4)

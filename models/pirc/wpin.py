@@ -6,9 +6,9 @@ from torch.nn import functional
 
 from deixis.models.boxes import area
 from deixis.models.layers import DIRECTION, mlp
+from deixis.models.pirc.evidence import Evidence, GroupEvidence
 
 _WIDTH = 128
-_CATEGORY, _MEMBERS = 6, 10  # columns of a proposal's evidence: its category's log-odds, and a group's size
 
 
 class WeakRanker(nn.Module):
@@ -26,29 +26,40 @@ class WeakRanker(nn.Module):
         self.decoder = mlp(DIRECTION, _WIDTH, DIRECTION, silent=True)
 
     def forward(
-        self, looks: Tensor, boxes: Tensor, evidence: Tensor, phrase: Tensor
+        self, appearance: Tensor, boxes: Tensor, evidence: Tensor, phrase: Tensor
     ) -> tuple[Tensor, Tensor]:
         """It has never seen a box, so it leaves them as they are."""
-        return self.attend(looks, phrase, self.transferred(looks, boxes, evidence, phrase)), boxes + 0
+        return self.attend(
+            appearance, phrase, self.transferred(appearance, boxes, evidence, phrase)
+        ), boxes + 0
 
-    def transferred(self, looks: Tensor, boxes: Tensor, evidence: Tensor, phrase: Tensor) -> Tensor:
+    def transferred(self, appearance: Tensor, boxes: Tensor, evidence: Tensor, phrase: Tensor) -> Tensor:
         """(B, M): the detector's logit with both knowledge transfers, before any attention is learned."""
         words, plural = phrase[:, :DIRECTION], phrase[:, DIRECTION, None] > 0
         category = self.centres[(words @ self.centres.T).argmax(-1)]
         wanted = functional.normalize(category + functional.normalize(words, dim=-1), dim=-1)
-        appearance = functional.normalize((4 * looks @ self.nouns.T).softmax(-1) @ self.nouns, dim=-1)
-        correlation = (appearance * wanted[:, None]).sum(-1)  # Eq. 13
-        transfer = (correlation + (3 * evidence[..., _CATEGORY]).sigmoid()) / 2
+        likeness = functional.normalize((4 * appearance @ self.nouns.T).softmax(-1) @ self.nouns, dim=-1)
+        correlation = (likeness * wanted[:, None]).sum(-1)  # Eq. 13
+        transfer = (correlation + (3 * evidence[..., Evidence.CATEGORY]).sigmoid()) / 2
         # A caption names whole things and not their parts, and a plural names more than one.
-        group = evidence[..., _MEMBERS] > 0
-        grouping = torch.where(plural, 0.6 * group + 0.8 * evidence[..., -1], -3.0 * group)
-        return 2 * evidence[..., 0] + transfer + 0.25 * area(boxes).log() + grouping
+        group = evidence[..., GroupEvidence.LOG_MEMBERS] > 0
+        grouping = torch.where(
+            plural, 0.6 * group + 0.8 * evidence[..., GroupEvidence.LOG_HELD], -3.0 * group
+        )
+        detector = evidence[..., [Evidence.DETECTOR_LAG, Evidence.NOUN_LAG, Evidence.PLURAL_LAG]].mean(-1)
+        return (
+            2 * detector
+            - 3 * evidence[..., Evidence.IS_STUFF]
+            + transfer
+            + 0.25 * area(boxes).log()
+            + grouping
+        )
 
-    def attend(self, looks: Tensor, phrase: Tensor, transferred: Tensor) -> Tensor:
+    def attend(self, appearance: Tensor, phrase: Tensor, transferred: Tensor) -> Tensor:
         query = self.attention(self.noise(phrase[:, :DIRECTION]))
-        return transferred + (looks * query[:, None]).mean(-1)
+        return transferred + (appearance * query[:, None]).mean(-1)
 
-    def reconstruct(self, looks: Tensor, scores: Tensor) -> Tensor:
+    def reconstruct(self, appearance: Tensor, scores: Tensor) -> Tensor:
         """(B, DIRECTION): the phrase, as the attended proposals would have it."""
-        seen = (scores.softmax(-1)[..., None] * looks).sum(1)
+        seen = (scores.softmax(-1)[..., None] * appearance).sum(1)
         return seen + self.decoder(self.noise(seen))

@@ -1,58 +1,70 @@
-"""Deep fragment embeddings with spatial fragments (Malinowski and Fritz, section 3.3)."""
+"""Spatial fragments (Malinowski and Fritz, section 3.3): a photo's cells, pooled under boxes.
 
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
+The paper pools region features over 2 × 2 and 4 × 4 grids, and scores a textual fragment by its inner product
+with them (Eq. 3). Here a cell is SigLIP's own vector for that part of the photo, so it can be compared with
+any text, and a box is described by the mean of the cells under it.
+"""
 
-from deixis.models.boxes import offset
-from deixis.models.layers import DIRECTION, mlp
+from dataclasses import dataclass
+from functools import cached_property
 
-_WIDTH = 192
-_CELLS = 4 + 16
-_PAIRED = 3  # regions at each end of a relation
+import numpy as np
+from numpy.typing import NDArray
+
+from deixis.models.packing import DETAIL_UNITS, RIVAL_UNITS, packed_products
+from deixis.models.record import GRID, Floats, Records
+
+_EDGES = np.linspace(0, 1, GRID + 1, dtype=np.float32)
+_CENTRES = (np.indices((GRID, GRID), np.float32)[::-1].reshape(2, -1).T + 0.5) / GRID  # (GRID², 2): x, y
+_SOFTNESS = 0.02  # a cell whose cosine is this much below the best one's counts 1/e as much for an extent
 
 
-class Fragments(nn.Module):
-    """Scores F textual fragments, each a (relation, phrase, phrase), against the fragments of N photos.
+@dataclass(frozen=True)
+class SpatialFragments:
+    """A view of the cells of N photos' records. Its arrays end in an axis of GRID² cells, row by row."""
 
-    A lone phrase is the fragment (0, phrase, phrase). The matrices that embed the visual and the spatial
-    fragments are the last layer of the text side, which gives the same inner products for far less work.
+    records: Records
+
+    @cached_property
+    def computed(self) -> NDArray[np.bool_]:
+        """(N,): false for a photo whose cells are yet to be computed, and so all equal the whole photo."""
+        return self.records["cell_steps"][:, 0] != 0
+
+    @property
+    def rivals(self) -> Floats:
+        """(N, GRID²): each cell's cosine with the common noun that suits it best."""
+        return self.records["cell_rivals"] / RIVAL_UNITS
+
+    @property
+    def detail(self) -> Floats:
+        """(N, GRID²): the mean step between neighbouring pixels, in grey levels."""
+        return self.records["cell_detail"] / DETAIL_UNITS
+
+    def cosines(self, whole: Floats, projected: Floats) -> Floats:
+        """Return (N, Q, GRID²): the cosine of each of Q texts with each cell.
+
+        `whole` has the texts' (N, Q) cosines with the whole photos, and `projected` their (Q, CELL_DIMS)
+        coordinates along the vocabulary's axes.
+        """
+        changes = packed_products(self.records["cell_codes"], self.records["cell_steps"], projected)
+        return changes + whole[..., None]
+
+
+def pooling_weights(boxes: Floats) -> Floats:
+    """Return (..., GRID²) weights that average the cells under each box, by their squared overlap."""
+    starts, ends = boxes[..., :2, None], boxes[..., 2:, None]
+    overlaps = np.square((np.minimum(ends, _EDGES[1:]) - np.maximum(starts, _EDGES[:-1])).clip(0)) + 1e-12
+    overlaps /= overlaps.sum(-1, keepdims=True)
+    return (overlaps[..., 1, :, None] * overlaps[..., 0, None, :]).reshape(*boxes.shape[:-1], GRID * GRID)
+
+
+def extent(cosines: Floats) -> Floats:
+    """Return (..., 4): the box around the cells that suit a text best, which places stuff such as sky.
+
+    It has the centre and the spread of those cells, so a text that suits all cells alike gets the frame.
     """
-
-    def __init__(self, relations: int) -> None:
-        super().__init__()
-        self.noise = nn.Dropout(0.2)
-        self.words = nn.Linear(2 * DIRECTION, _WIDTH)
-        self.relation = nn.Embedding(relations, _WIDTH)
-        self.textual = mlp(_WIDTH, 2 * (DIRECTION + 1), silent=True)
-        self.spatio_textual = mlp(_WIDTH, _CELLS, silent=True)  # Eq. 3
-        nn.init.zeros_(self.relation.weight)
-
-    def forward(
-        self, vectors: Tensor, boxes: Tensor, ends: Tensor, relations: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """From (N, R, D) regions and the (F, 2, D) phrases: (N, F) scores and the (N, F, 2) regions bound."""
-        looks = functional.normalize(ends[..., :-1], dim=-1) * DIRECTION**0.5
-        hidden = self.noise((self.words(self.noise(looks.flatten(1))) + self.relation(relations)).relu())
-        change = self.textual(hidden).unflatten(1, (2, -1))
-        queries = torch.cat([ends[..., :-1] + change[..., :-1] / 200, ends[..., -1:]], -1)
-        logits = (queries.flatten(0, 1) @ vectors.transpose(1, 2)).unflatten(1, (-1, 2))  # (N, F, 2, R)
-        best, regions = logits.topk(_PAIRED)
-        best = best + change[..., -1:] + 2
-        found = boxes[torch.arange(boxes.shape[0])[:, None, None, None], regions]
-        cells = _cells(found[:, :, 0, :, None], found[:, :, 1, None]).flatten(2)  # (N, F, 2 * _PAIRED²)
-        concepts = self.spatio_textual(hidden).expand(boxes.shape[0], -1, -1)
-        spatial = concepts.gather(2, cells).unflatten(2, (_PAIRED, _PAIRED, 2)).sum(-1)
-        spatial = spatial - 3 * (regions[:, :, 0, :, None] == regions[:, :, 1, None])
-        visual = functional.logsigmoid(best[:, :, 0, :, None]) + functional.logsigmoid(best[:, :, 1, None])
-        paired = (relations > 0)[:, None, None]
-        scores, pair = torch.where(paired, visual + spatial, best[:, :, 0, :, None] - 2).flatten(2).max(-1)
-        bound = regions.gather(3, torch.stack([pair // _PAIRED, pair % _PAIRED], -1)[..., None])[..., 0]
-        return scores + 2, bound
-
-
-def _cells(subjects: Tensor, objects: Tensor) -> Tensor:
-    """(..., 2): the subject's cell in a 2 × 2 and in a 4 × 4 grid, both centred on the object."""
-    fine = (offset(subjects, objects) * 2 + 2).floor().clamp(0, 3).long()
-    coarse = fine // 2
-    return torch.stack([coarse[..., 1] * 2 + coarse[..., 0], 4 + fine[..., 1] * 4 + fine[..., 0]], -1)
+    weights = np.exp((cosines - cosines.max(-1, keepdims=True)) / _SOFTNESS)
+    weights /= weights.sum(-1, keepdims=True)
+    centre = weights @ _CENTRES
+    half = np.sqrt(3 * (weights @ np.square(_CENTRES) - np.square(centre)).clip(0) + 0.25 / GRID**2)
+    return np.concatenate([centre - half, centre + half], -1).clip(0, 1)

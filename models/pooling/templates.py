@@ -25,6 +25,7 @@ CELLS = sum(rows * columns for rows, columns in SHAPES.values())
 TABLE_PARTS = ("relations", "tables")
 ANY = "related to"  # the template of all verbs together, for those with none of their own
 DIRECTIONS = {"left of": (-1, 0), "right of": (1, 0), "above": (0, -1), "below": (0, 1)}
+MIRRORS = {"left of": "right of", "right of": "left of"}
 
 
 def cells(subjects: Floats, objects: Floats) -> list[Ints]:

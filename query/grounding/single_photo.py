@@ -13,15 +13,15 @@ from deixis.query.language.limits import check_phrases, check_text
 from deixis.query.language.words import split_words
 from deixis.query.parse import parse_caption
 from deixis.query.ranking.assignment import is_required
-from deixis.query.ranking.encoded_query import GEOMETRIC, kind_of
-from deixis.query.ranking.matches import bindings, in_pixels, rounded
+from deixis.query.ranking.encoded_query import GEOMETRIC
+from deixis.query.ranking.matches import in_pixels, matches_of, rounded
 from deixis.query.ranking.ranker import Ranker
 
 _ASKED_ABOUT = 0.2  # the least score of a region that a stated place may put ahead of PRN's choice
 
 
 def marked(sentence: str, phrases: Sequence[str] | None) -> tuple[Sentence, Query]:
-    """The sentence with its phrases, given or found, and its graph."""
+    """Return the sentence with its phrases, which are found if they are not given, and its graph."""
     query = parse_caption(sentence)
     if phrases is None:
         # "Two people facing each other" is two phrases of a graph, and one group here.
@@ -45,9 +45,9 @@ def ground(ranker: Ranker, photo: Regions, marked: tuple[Sentence, Query]) -> Gr
     matches: list[Match | None] = [None] * len(phrases)
     if named:
         mentions = Mentions.of(
-            [Sentence(text, [_settled(ranker, photo, phrases[n]) for n in named])], [0], ranker.text
+            [Sentence(text, [_with_best_name(ranker, photo, phrases[n]) for n in named])], [0], ranker.text
         )
-        ranking = Grounder(ranker.heads, mentions, photo).ranking()
+        ranking = Grounder(ranker.heads, ranker.text, mentions, photo).ranking()
         placed = _placed(ranker, photo, query)
         for number, box, score in zip(named, ranking.best, sigmoid(ranking.scores.max(-1)), strict=True):
             start, end = phrases[number].span or (0, 0)
@@ -58,32 +58,29 @@ def ground(ranker: Ranker, photo: Regions, marked: tuple[Sentence, Query]) -> Gr
 
 
 def describe(ranker: Ranker, photo: Regions, queries: Sequence[Query]) -> list[tuple[str, float]]:
-    """Sentences are all scored with the same weights, since they are compared with each other."""
-    kind = "free" if any(kind_of(query) == "free" for query in queries) else "terse"
-    encoded = (ranker.encode(query, kind if query.phrases and query.scene else None) for query in queries)
-    logits = [ranker.score(each, photo).logits[0] for each in encoded]
+    """Return the sentences with the scores that a search would give this photo, best first."""
+    logits = [ranker.score(ranker.encode(query), photo).logits[0] for query in queries]
     ranked = sorted(zip(queries, logits, strict=True), key=lambda pair: -pair[1])
     return [(query.text, rounded(sigmoid(logit).item())) for query, logit in ranked]
 
 
-def _settled(ranker: Ranker, photo: Regions, phrase: Phrase) -> Phrase:
-    """Of "a cat or a dog", the one that the photo shows."""
+def _with_best_name(ranker: Ranker, photo: Regions, phrase: Phrase) -> Phrase:
+    """Return the phrase with only the name that the photo shows best, of "a cat or a dog"."""
     logits = photo.logits(ranker.text.phrases(phrase.names))[0].max(-1)
     return replace(phrase, names=(phrase.names[logits.argmax()],))
 
 
 def _placed(ranker: Ranker, photo: Regions, query: Query) -> dict[tuple[int, int], Match]:
-    """By span, the single things that the sentence picks out by geometry, such as "the dog on the left".
+    """Return, by span, the single things that the sentence picks out by geometry ("the dog on the left").
 
-    Captions seldom speak so, and PRN has not learned to listen. The joint assignment has.
+    Captions seldom say such things, so these come from a search's joint assignment of the same PRN's scores.
     """
     links = [link for link in query.relations if link.relation in GEOMETRIC - {"above", "below", "between"}]
     wanted = {end for link in links for end in (link.subject, link.object)}
     wanted |= {n for n, p in enumerate(query.phrases) if p.extreme or p.position not in (None, "background")}
     if not wanted:
         return {}
-    scored = ranker.score(ranker.encode(query, "literal"), photo, ())
-    matches, _ = bindings(query, scored, 0, *photo.sizes[0].tolist())
+    matches, _ = matches_of(ranker.score(ranker.encode(replace(query, scene="")), photo), 0)
     return {
         phrase.span: match
         for match in matches

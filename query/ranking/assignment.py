@@ -19,7 +19,9 @@ from deixis.query.ranking.geometry import measure, place_fit, relation_fit
 
 _NEVER = np.float32(-60)
 _SURE = 1 - 1e-4
-_SPECK = 0.004  # of the frame: a thing of this size counts for half
+_PROMINENCE = 0.2
+_COUNTED_BEST = 1.0  # log-odds
+_SPECK = 0.002  # of the frame: a thing of this size counts for half
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,8 @@ class Candidates:
 @dataclass(frozen=True)
 class Assignment:
     chosen: dict[int, Ints]  # by phrase that must be there: (N,) its candidate
-    objects: dict[int, Floats]  # the same: (N,) log-probabilities, as are the rest
-    places: dict[int, Floats]
+    boxes: dict[int, Floats]  # the same: (N, 4) that candidate's box
+    places: dict[int, Floats]  # the same: (N,) log-probabilities, as are the rest
     relations: dict[Relation, Floats]
     tallies: dict[int, Floats]  # by phrase that is counted or ruled out
     instances: dict[int, Floats]  # by counted or plural phrase: (N, K) each candidate's probability
@@ -43,6 +45,11 @@ class Assignment:
 
 def is_required(phrase: Phrase) -> bool:
     return not phrase.negated and not (phrase.count and phrase.count.least == 0)
+
+
+def prominence(boxes: Floats) -> Floats:
+    """Return the log-weight by which people mean a large instance of a thing sooner than a speck."""
+    return _PROMINENCE * np.log(area(boxes).clip(max=0.3))
 
 
 def assign(query: Query, candidates: Candidates, templates: Templates, width: int) -> Assignment:
@@ -59,9 +66,9 @@ class _Beam:
 
     def search(self, width: int) -> Assignment:
         phrases, order = self._query.phrases, list(self._order())
-        tallied = list(self._tallied())
+        tallied, boxes = list(self._tallied()), self._candidates.boxes
         for number in order:
-            totals = self._totals[..., None] + self._fits(number)
+            totals = self._totals[..., None] + self._fits(number) + prominence(boxes[:, None, number])
             self._keep(totals, 1 if number == order[-1] and not tallied else width, number)
         if tallied and order:
             self._keep((self._totals + sum(map(self._tally, tallied)))[..., None], 1)
@@ -69,7 +76,7 @@ class _Beam:
         boxes = {number: pick(self._candidates.boxes[:, number], chosen[number]) for number in chosen}
         return Assignment(
             chosen,
-            {number: pick(self._present[:, number], choice) for number, choice in chosen.items()},
+            boxes,
             {number: pick(self._places[number], choice) for number, choice in chosen.items()},
             {link: relation_fit(link, boxes, self._templates) for link in self._among(chosen)},
             {number: self._tally(number)[:, 0] for number in tallied},
@@ -77,7 +84,7 @@ class _Beam:
         )
 
     def _order(self) -> Iterator[int]:
-        """Related phrases follow each other, so that a relation prunes the beam as soon as it can."""
+        """Yield the required phrases with related ones in a row, so that relations prune the beam early."""
         left = [number for number, phrase in enumerate(self._query.phrases) if is_required(phrase)]
         done: set[int] = set()
         while left:
@@ -86,7 +93,7 @@ class _Beam:
             yield number
 
     def _tallied(self) -> Iterator[int]:
-        """Of two things that are ruled out together ("no cup on a table"), the subject stands for both."""
+        """Yield the phrases that are counted or ruled out. In "no cup on a table" the cup stands for both."""
         phrases = self._query.phrases
         links = [link for link in self._query.relations if not is_required(phrases[link.subject])]
         partners = {end for link in links for end in _ends(link)[1:] if phrases[end].negated}
@@ -108,7 +115,7 @@ class _Beam:
         return fit
 
     def _fits(self, number: int) -> Floats:
-        """(N, B, K): how well each of a phrase's candidates goes with each beam entry's other choices."""
+        """Return (N, B, K): how well each candidate of a phrase goes with each beam entry's choices."""
         regions, boxes = self._candidates.regions, self._candidates.boxes
         fits = (self._present[:, number] + self._places[number])[:, None]
         others = {other: choice for other, choice in self._chosen.items() if other != number}
@@ -121,7 +128,7 @@ class _Beam:
         return fits
 
     def _keep(self, totals: Floats, width: int, number: int | None = None) -> None:
-        """The best of (N, B, K) continuations become the beam, with their choices for phrase `number`."""
+        """Make the best of (N, B, K) continuations the beam, with their choices for phrase `number`."""
         flat = totals.reshape(len(totals), -1)
         best = top(flat, width)
         entries, choices = np.divmod(best, totals.shape[-1])
@@ -131,9 +138,17 @@ class _Beam:
         self._totals = pick(flat, best)
 
     def _tally(self, number: int) -> Floats:
-        """(N, B): that the number of instances is as asked, given one if one was chosen."""
+        """Return the (N, B) log-probability that a phrase has the asked number of instances.
+
+        For a phrase that has a chosen box, it is conditioned on there being at least one.
+        """
         phrase, boxes = self._query.phrases[number], self._candidates.boxes
         fits = self._fits(number)
+        if number in self._chosen:
+            # Doubts about one photo's instances are shared: if the best is right, so are those like it.
+            logits = self._candidates.logits[:, number]
+            raised = logits + (_COUNTED_BEST - logits.max(-1, keepdims=True)).clip(0)
+            fits = fits + (log_sigmoid(raised) - self._present[:, number])[:, None]
         for link in self._query.relations:
             if link.subject == number not in self._chosen and not self._chosen.keys() >= set(_ends(link)[1:]):
                 fits = fits + self._with_any(link)[:, None]
@@ -149,7 +164,7 @@ class _Beam:
         return np.log(chance.clip(1e-6, 1))
 
     def _with_any(self, link: Relation) -> Floats:
-        """(N, K): each of the subject's candidates with its best partners, chosen or not."""
+        """Return (N, K): how well each candidate subject goes with its best partners, chosen or not."""
         boxes, present = self._candidates.boxes, self._present
         ends, fits = {link.subject: boxes[:, link.subject, :, None, None]}, np.float32(0)
         for place, end in enumerate(_ends(link)[1:]):
@@ -160,7 +175,7 @@ class _Beam:
 
 
 def top(values: Floats, count: int) -> Ints:
-    """Where the highest values of the last axis are, in no order."""
+    """Return the places of the `count` highest values of the last axis, in no order."""
     if count == 1:
         return values.argmax(-1)[..., None]
     return np.argpartition(values, -min(count, values.shape[-1]), axis=-1)[..., -count:]
@@ -171,7 +186,7 @@ def _ends(link: Relation) -> tuple[int, ...]:
 
 
 def _within(chances: Floats, count: Count) -> Floats:
-    """The Poisson binomial: how likely it is that so many of the last axis's independent events happen."""
+    """Return the chance that `count` of the last axis's independent events happen (a Poisson binomial)."""
     last = min(count.least if count.most is None else count.most + 1, chances.shape[-1] + 1)
     numbers = np.zeros((last + 1, *chances.shape[:-1]), np.float32)  # the last stands for all beyond
     numbers[0] = 1

@@ -1,80 +1,70 @@
 """A query with its words turned into vectors."""
 
+import math
+import re
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from deixis.models.backbone.text_encoder import TextEncoder
-from deixis.models.fusion import Kind
-from deixis.models.pooling.relations import COMPARATIVES, PREPOSITIONS, SPATIAL
+from deixis.models.pooling.relations import COMPARATIVES, PREPOSITIONS
 from deixis.models.pooling.templates import DIRECTIONS
-from deixis.models.record import REGION_DIMS, SCENE_DIMS, Floats, Ints
-from deixis.models.regions import RIVALRY, Regions
+from deixis.models.record import Floats
 from deixis.query.graph import Query
 from deixis.query.language.words import split_words
+from deixis.query.ranking.assignment import is_required
+from deixis.query.ranking.phrase_vectors import NAME, PhraseVectors
 
 GEOMETRIC = frozenset({*DIRECTIONS, *COMPARATIVES, "between", "far from"})
-STRICT = GEOMETRIC | set(SPATIAL)
+"""The relations that boxes settle by themselves."""
 
-_CONNECTIVES = "a an and or but with is are there it its both also of , &"
+_CONNECTIVES = "a an the and or but with is are there it its both also of that which who , &"
 _PLACES = "top bottom upper lower middle centre center corner half part foreground background frame photo"
-_WORDINGS = [wording for wording, name in PREPOSITIONS.items() if name in STRICT]
-_PLAIN = frozenset(" ".join([_CONNECTIVES, _PLACES, *_WORDINGS]).split())
+_GRAMMAR = frozenset(" ".join([_CONNECTIVES, _PLACES, *PREPOSITIONS]).split())
+# Thai, Japanese and Chinese have no spaces, and about two characters a word.
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|[^\s\u0e00-\u0e7f\u3040-\u9fff]+")
+_VERBOSE = 2  # further words or phrases that take a query two thirds of the way to the verbose weights
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedQuery:
     query: Query
-    kind: Kind
-    vectors: Floats  # (V, REGION_DIMS), one for each name
-    owners: Ints  # (V,): its phrase
-    themes: Floats  # (P, SCENE_DIMS): each phrase as the whole-photo model reads it, or zeros
-    whole: Floats | None  # (SCENE_DIMS,): the sentence, or the example photo
+    phrases: PhraseVectors
+    scene: dict[str, Floats]  # by the fusion's term: a (SCENE_DIMS,) vector to compare with whole photos
+    verbosity: float = 0  # from 0, for things and their geometry alone, towards 1, for a long description
 
     @classmethod
-    def of(cls, query: Query, text: TextEncoder, kind: Kind | None = None) -> "Encoded":
-        """The whole-photo text tower is slow, so it reads either the phrases or the sentence."""
-        kind = kind or kind_of(query)
-        rows = [
-            np.array([phrase.example], np.float32) if phrase.example else text.phrases(phrase.names)
-            for phrase in query.phrases
-        ]
-        vectors = np.concatenate([np.zeros((0, REGION_DIMS), np.float32), *rows])
-        owners = np.repeat(np.arange(len(rows)), [len(row) for row in rows]).astype(np.intp)
-        themes = np.zeros((len(rows), SCENE_DIMS), np.float32)
-        if kind != "literal":
-            [whole] = (
-                np.array([query.example], np.float32) if query.example else text.sentences([query.scene])
-            )
-            return cls(query, kind, vectors, owners, themes, whole)
-        for number, phrase in enumerate(query.phrases):
-            if not phrase.example:
-                themes[number] = text.sentences([" or ".join(phrase.names)])[0]
-        return cls(query, kind, vectors, owners, themes, None)
+    def of(cls, query: Query, text: TextEncoder, embedding: tuple[Floats, Floats] | None) -> "EncodedQuery":
+        """`embedding` is the weight and the bias of the fragment embeddings' correction to text vectors."""
 
-    @cached_property
-    def means(self) -> Floats:
-        """(P, REGION_DIMS): one vector for each phrase."""
-        phrases = range(len(self.query.phrases))
-        return np.array([self.vectors[self.owners == phrase].mean(0) for phrase in phrases], np.float32)
+        def embedded(vector: Floats) -> Floats:
+            return vector + np.vecdot(embedding[0], vector) + embedding[1] if embedding else vector
 
-    def logits(self, regions: Regions) -> Floats:
-        """(N, P, REGIONS): the best of each phrase's names, less a share of the region's best rival."""
-        logits = regions.logits(self.vectors)
-        if len(self.owners) > len(self.query.phrases):
-            logits = np.maximum.reduceat(logits, np.flatnonzero(np.diff(self.owners, prepend=-1)), axis=1)
-        logits -= RIVALRY * regions.salience[:, None]
-        return logits
+        phrases = PhraseVectors.of(query.phrases, text)
+        if query.example:
+            return cls(query, phrases, {"likeness": np.array(query.example, np.float32)})
+        named = phrases.scene[np.array([*map(is_required, query.phrases)], bool) & phrases.has_text, :, NAME]
+        spare = _spare_words(query)
+        if not len(named):
+            if not query.scene or (query.phrases and not spare):
+                return cls(query, phrases, {})
+            length = len(_WORD.findall(query.scene))
+            return cls(query, phrases, {"text": text.sentences([query.scene])[0]}, _verbosity(length - 1))
+        nouns = embedded(named.mean((0, 1)))
+        loose = any(link.relation not in GEOMETRIC for link in query.relations if not link.negated)
+        if not query.scene or not (spare or loose):  # the slow text tower has nothing to add
+            return cls(query, phrases, {"nouns": nouns})
+        other_words = embedded(text.sentences([query.scene])[0]) - nouns
+        verbosity = _verbosity(spare + max(len(named) - 2, 0))
+        return cls(query, phrases, {"nouns": nouns, "other_words": other_words}, verbosity)
 
 
-def kind_of(query: Query) -> Kind:
-    """A query is literal or terse if its graph says all that its words do."""
-    if not query.phrases:
-        return "example" if query.example else "whole"
-    read = {word.text for phrase in query.phrases for word in split_words(phrase.text)} | _PLAIN
-    spare = any(word.text not in read for word in split_words(query.scene))
-    relations = {relation.relation for relation in query.relations}
-    if not query.scene or (not spare and relations <= GEOMETRIC):
-        return "literal"
-    return "terse" if not spare and relations <= STRICT else "free"
+def _spare_words(query: Query) -> int:
+    """Return how many words the query has besides its phrases, their prepositions and plain grammar."""
+    texts = [text for phrase in query.phrases for text in (phrase.text, *phrase.names)]
+    covered = {word.text for text in texts for word in split_words(text)} | _GRAMMAR
+    return sum(word.text not in covered for word in split_words(query.scene))
+
+
+def _verbosity(parts: int) -> float:
+    return 1 - math.exp(-parts / _VERBOSE)

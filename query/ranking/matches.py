@@ -1,12 +1,13 @@
-"""One photo's part of an assignment, as the matches and relations of a hit."""
+"""Reads one photo's boxes, relations and fragments out of the scores of many, in the form that a hit has."""
 
 from typing import SupportsFloat
 
 import numpy as np
 
+from deixis.models.fusion import TERMS, Fusion
 from deixis.models.odds import sigmoid
 from deixis.models.record import Floats
-from deixis.query.graph import Box, Query
+from deixis.query.graph import Box
 from deixis.query.hit import FragmentMatch, Match, RelationMatch
 from deixis.query.ranking.ranker import Scored
 
@@ -22,16 +23,15 @@ def rounded(score: SupportsFloat) -> float:
     return round(float(score), 4)
 
 
-def bindings(
-    query: Query, scored: Scored, row: int, width: int, height: int
-) -> tuple[tuple[Match, ...], tuple[RelationMatch, ...]]:
+def matches_of(scored: Scored, row: int) -> tuple[tuple[Match, ...], tuple[RelationMatch, ...]]:
+    """Return the boxes that were assigned to the phrases in one photo, and the relations between them."""
     found, assignment = scored.candidates, scored.assignment
     if found is None or assignment is None:
         return (), ()
     matches: list[Match] = []
     first: dict[int, int] = {}
     for number, choices in assignment.chosen.items():
-        phrase, shown = query.phrases[number], [int(choices[row])]
+        phrase, shown = scored.encoded.query.phrases[number], [int(choices[row])]
         if number in assignment.instances:
             chances = assignment.instances[number][row]
             least, most = (phrase.count.least, phrase.count.most) if phrase.count else (1, None)
@@ -40,30 +40,27 @@ def bindings(
         first[number] = len(matches)
         scores = sigmoid(found.logits[row, number])
         for choice in shown:
-            box = in_pixels(found.boxes[row, number, choice], width, height)
+            box = in_pixels(found.boxes[row, number, choice], *scored.sizes[row].tolist())
             matches.append(Match(phrase.text, box, rounded(scores[choice]), number))
     relations = [
-        RelationMatch(first[link.subject], "not " * link.negated + link.relation, first[end], rounded(score))
+        RelationMatch(
+            first[link.subject], "not " * link.negated + link.relation, first[end], rounded(np.exp(fit[row]))
+        )
         for link, fit in assignment.relations.items()
-        for end, score in [(link.object, np.exp(fit[row])), (link.second_object, np.exp(fit[row]))]
+        for end in (link.object, link.second_object)
         if end is not None
     ]
     return tuple(matches), tuple(relations)
 
 
-def bound_fragments(
-    scored: Scored, row: int, boxes: Floats, width: int, height: int
-) -> tuple[FragmentMatch, ...]:
-    """`boxes` are the photo's own."""
-    if (bound := scored.bound) is None:
-        return ()
-    return tuple(
-        FragmentMatch(
-            fragment.text,
-            tuple(in_pixels(box, width, height) for box in boxes[regions[: 2 if fragment.relation else 1]]),
-            rounded(score),
-        )
-        for fragment, regions, score in zip(
-            bound.fragments, bound.regions[row], bound.scores[row], strict=True
-        )
-    )
+def fragments_of(scored: Scored, row: int, fusion: Fusion) -> tuple[FragmentMatch, ...]:
+    """Return what each piece of the query added to one photo's share for the spatial fragments."""
+    boxes, found = scored.assignment.boxes if scored.assignment else {}, []
+    for fragment in scored.fragments:
+        terms = {
+            name: values[row] for name, values in fragment.terms.items() if TERMS[name].share == "fragments"
+        }
+        pixels = (in_pixels(boxes[number][row], *scored.sizes[row].tolist()) for number in fragment.phrases)
+        score = fusion.logits(terms, scored.encoded.verbosity)
+        found.append(FragmentMatch(fragment.text, tuple(pixels), rounded(score)))
+    return tuple(found)

@@ -1,137 +1,151 @@
-"""Scores photos against a query from their stored regions: roughly for many, and fully for few."""
+"""Scores photos against a query from their records: roughly for many, and in full for few."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deixis.models.backbone.text_encoder import TextEncoder
-from deixis.models.fusion import Fusion, Kind, Terms
+from deixis.models.fusion import Fusion, Terms
 from deixis.models.heads import Heads
 from deixis.models.pooling.templates import Templates
-from deixis.models.record import SCENE_DIMS, Floats
+from deixis.models.record import REGIONS, SCENE_DIMS, Floats
 from deixis.models.regions import Regions
 from deixis.query.graph import Query
-from deixis.query.grounding.grounder import Grounder
-from deixis.query.grounding.mentions import Mentions, Sentence
-from deixis.query.ranking.assignment import Assignment, Candidates, assign, is_required
-from deixis.query.ranking.candidates import Unaries, detected, how_many
-from deixis.query.ranking.encoded_query import Encoded
-from deixis.query.ranking.fragments import Bound, bind, fragments_of
-from deixis.query.ranking.terms import assignment_terms, grounding_term, scene_terms
+from deixis.query.ranking.assignment import Assignment, Candidates, assign, top
+from deixis.query.ranking.encoded_query import EncodedQuery
+from deixis.query.ranking.geometry import place_fit
+from deixis.query.ranking.instance_scores import InstanceScores
+from deixis.query.ranking.layout import layout_terms
+from deixis.query.ranking.phrase_vectors import NAME
+from deixis.query.ranking.terms import (
+    COSINE_SCALE,
+    BoundFragment,
+    assignment_terms,
+    bind_fragments,
+    scene_terms,
+)
 
 ROUGH_CANDIDATES, ROUGH_BEAM = 4, 4
 CANDIDATES, BEAM = 12, 24
-_NO_MATCH = -3.0
-
-PARTS = ("cooccurrence", "fragments", "pin", "irn", "prn")
-"""The terms that cost a model's run. Each is computed only where the fusion gives it a weight."""
 
 
 @dataclass(frozen=True)
 class Scored:
-    logits: Floats  # (N,)
+    """N photos' log-odds, with the terms that make them and the boxes that the terms were read from."""
+
+    encoded: EncodedQuery
+    sizes: NDArray[np.uint32]  # (N, 2): width and height in pixels
     terms: Terms
-    candidates: Candidates | None = None
-    assignment: Assignment | None = None
-    bound: Bound | None = None
+    shares: Terms  # each model's part of the log-odds
+    candidates: Candidates | None
+    assignment: Assignment | None
+    fragments: list[BoundFragment]
+
+    @cached_property
+    def logits(self) -> Floats:
+        return np.sum(list(self.shares.values()), 0)
 
 
 class Ranker:
     def __init__(self, heads: Heads, text: TextEncoder) -> None:
         self.heads, self.text = heads, text
-        self.templates, self.unaries, self.fusion = Templates.of(heads), Unaries.of(heads), Fusion.of(heads)
-        self.parts = [part for part in PARTS if ("compatibility" if part == PARTS[0] else part) in heads]
+        self.templates, self.fusion = Templates.of(heads), Fusion.of(heads)
+        self.instances = InstanceScores(heads, text)
+        parts = heads.parts("fragments")
+        self._embedding = (parts["weight"].astype(np.float32), parts["bias"]) if parts else None
 
-    def encode(self, query: Query, kind: Kind | None = None) -> Encoded:
-        encoded = Encoded.of(query, self.text, kind)
-        if encoded.kind not in ("terse", "free") or encoded.whole is None or not self._sentences:
-            return encoded
-        weight, bias = self._sentences
-        return replace(encoded, whole=encoded.whole + weight @ encoded.whole + bias)
+    def encode(self, query: Query) -> EncodedQuery:
+        return EncodedQuery.of(query, self.text, self._embedding)
 
-    @cached_property
-    def _sentences(self) -> list[Floats]:
-        """The fragment embeddings' map for whole sentences."""
-        parts = self.heads.parts("fragments")
-        return [parts[name].astype(np.float32) for name in ("weight", "bias") if name in parts]
-
-    def probes(self, encoded: Encoded) -> Floats:
-        """(P + 2, SCENE_DIMS): a photo's whole-photo vector matters only by its products with these."""
-        whole = np.zeros(SCENE_DIMS, np.float32) if encoded.whole is None else encoded.whole
-        return np.vstack([encoded.themes, self.unaries.parts["noun"], whole])
-
-    def rough(self, encoded: Encoded, regions: Regions) -> Floats:
-        """(N,) log-odds from a few candidates and no network."""
-        found = detected(encoded, regions, how_many(encoded.query, ROUGH_CANDIDATES))
-        return self.judge(encoded, found, self._cosines(encoded, regions), ROUGH_BEAM)
-
-    def judge(self, encoded: Encoded, found: Candidates | None, cosines: Floats, width: int) -> Floats:
-        """The rough score, from what `detected` gives and the photos' products with `probes`."""
-        terms = scene_terms(encoded, cosines[:, -1])
-        if found is not None:
-            themes = self.unaries.themes(encoded, cosines)
-            rule = self.unaries.by_rule(found, themes)
-            found = self._with_frames(encoded.query, found, rule.copy(), themes)
-            assignment = assign(encoded.query, found, self.templates, width)
-            terms |= assignment_terms(encoded, found, assignment, rule)
-        return self.fusion.logits(encoded.kind, terms)
-
-    def score(self, encoded: Encoded, regions: Regions, parts: Collection[str] | None = None) -> Scored:
-        """`parts` names the costly terms to compute, whether or not they have a weight."""
-        query, cosines = encoded.query, self._cosines(encoded, regions)
-        terms = scene_terms(encoded, cosines[:, -1])
-        assignment = bound = None
-        if (found := detected(encoded, regions, how_many(query, CANDIDATES))) is not None:
-            themes = self.unaries.themes(encoded, cosines)
-            rule, logits = (
-                self.unaries.by_rule(found, themes),
-                self.unaries.verified(encoded, regions, found, themes),
-            )
-            found = self._with_frames(query, found, logits, themes)
+    def score(self, encoded: EncodedQuery, photos: Regions) -> Scored:
+        """Score photos in full: PRN judges each phrase's proposals, and the cells are read under them."""
+        query, cosines = encoded.query, photos.cosines(self.probes(encoded))
+        terms, found, assignment = self._scene_terms(encoded, cosines), None, None
+        if query.phrases:
+            count, preference = _candidate_count(query, CANDIDATES), _sketch_preference(query, photos)
+            if "prn" in self.heads:
+                found = self.instances.by_prn(encoded.phrases, photos, count, preference)
+            else:
+                found = self._by_rule(encoded, _detected(encoded, photos, count), cosines)
             assignment = assign(query, found, self.templates, BEAM)
-            terms |= assignment_terms(encoded, found, assignment, rule)
-        required = [number for number, phrase in enumerate(query.phrases) if is_required(phrase)]
-        wanted = self.fusion.weights[encoded.kind] if parts is None else parts
-        parts = [part for part in self.parts if part in wanted and required]
-        if "cooccurrence" in parts:
-            terms["cooccurrence"] = self.unaries.cooccurrence(encoded, regions)[:, required].mean(-1)
-        if "fragments" in parts:
-            bound = bind(self.heads, fragments_of(query), encoded.means, regions)
-            terms["fragments"] = bound.total
-        if stages := [stage for stage in ("pin", "irn", "prn") if stage in parts]:
-            sentence = Sentence(query.text, [query.phrases[number] for number in required])
-            mentions = Mentions.of([sentence], [0], self.text).in_each(len(regions))
-            grounder = Grounder(self.heads, mentions, regions)
-            terms |= {stage: grounding_term(grounder, stage, len(regions)) for stage in stages}
-        return Scored(self.fusion.logits(encoded.kind, terms), terms, found, assignment, bound)
+            terms |= assignment_terms(query, found, assignment, self.templates)
+        boxes, average_photo = assignment.boxes if assignment else {}, self.instances.average_photo
+        fragments = bind_fragments(encoded, photos, boxes, self.text.vocabulary, average_photo)
+        for fragment in fragments:
+            terms |= {name: terms.get(name, 0) + values for name, values in fragment.terms.items()}
+        terms |= layout_terms(query, photos, boxes)
+        shares = self.fusion.shares(terms, encoded.verbosity)
+        return Scored(encoded, photos.sizes.copy(), terms, shares, found, assignment, fragments)
 
-    def _cosines(self, encoded: Encoded, regions: Regions) -> Floats:
-        # Not a matrix product, which would wake BLAS threads that then spin on the search's cores.
-        return np.vecdot(regions.scenes[:, None], self.probes(encoded))
+    def rough(self, encoded: EncodedQuery, photos: Regions) -> Floats:
+        """Return (N,) approximate log-odds, from a few candidates and no network."""
+        query, found = encoded.query, None
+        if query.phrases:
+            found = _detected(encoded, photos, _candidate_count(query, ROUGH_CANDIDATES))
+        terms, boxes = self._rough_terms(encoded, found, photos.cosines(self.probes(encoded)), ROUGH_BEAM)
+        return self.fusion.logits(terms | layout_terms(query, photos, boxes), encoded.verbosity)
 
-    def _with_frames(self, query: Query, found: Candidates, logits: Floats, themes: Floats) -> Candidates:
-        """Where the whole photo says more than any region does, the best candidate takes its word.
+    def rough_from(
+        self, encoded: EncodedQuery, found: Candidates | None, cosines: Floats, beam: int
+    ) -> Floats:
+        """Return the rough score with no record, from detector logits and the products with `probes`."""
+        return self.fusion.logits(self._rough_terms(encoded, found, cosines, beam)[0], encoded.verbosity)
 
-        If that candidate was no match at all, the phrase is bound to the whole frame.
+    def probes(self, encoded: EncodedQuery) -> Floats:
+        """Return the vectors whose products with a whole photo are all that the rough score needs of it.
+
+        They are those of the query's scene terms, the average noun, and each name of each phrase.
         """
-        found = Candidates(found.regions.copy(), found.boxes.copy(), logits)
-        for number in unplaced(query):
-            whole = self.unaries.as_place(themes[:, number])
-            best, own = logits[:, number].argmax(-1), logits[:, number].max(-1)
-            logits[np.arange(len(best)), number, best] = np.maximum(own, whole)
-            rows = np.flatnonzero(own < np.minimum(whole, _NO_MATCH))
-            found.boxes[rows, number, best[rows]] = 0, 0, 1, 1
-            found.regions[rows, number, best[rows]] = -1 - number
-        return found
+        names = encoded.phrases.scene[:, :, NAME].reshape(-1, SCENE_DIMS)
+        return np.vstack([*encoded.scene.values(), self.instances.proposer.average_noun, names])
+
+    def scene_query(self, encoded: EncodedQuery) -> Floats:
+        """Return the vector whose product with a whole photo is its part of the rough score."""
+        vectors = encoded.scene | {"other_words_cells": encoded.scene.get("other_words", 0)}
+        weighted = (self.fusion.weight(term, encoded.verbosity) * vector for term, vector in vectors.items())
+        return COSINE_SCALE * sum(weighted, np.zeros(SCENE_DIMS, np.float32))
+
+    def _scene_terms(self, encoded: EncodedQuery, cosines: Floats) -> Terms:
+        return scene_terms(encoded, cosines[:, : len(encoded.scene)], self.instances.average_photo)
+
+    def _rough_terms(
+        self, encoded: EncodedQuery, found: Candidates | None, cosines: Floats, beam: int
+    ) -> tuple[Terms, dict[int, Floats]]:
+        terms = self._scene_terms(encoded, cosines)
+        if found is None:
+            return terms, {}
+        if "other_words" in terms:  # with no cells read, the whole photo stands in for those under the boxes
+            terms["other_words_cells"] = terms["other_words"]
+        found = self._by_rule(encoded, found, cosines)
+        assignment = assign(encoded.query, found, self.templates, beam)
+        return terms | assignment_terms(encoded.query, found, assignment, self.templates), assignment.boxes
+
+    def _by_rule(self, encoded: EncodedQuery, found: Candidates, cosines: Floats) -> Candidates:
+        average, names = cosines[:, len(encoded.scene), None], cosines[:, len(encoded.scene) + 1 :]
+        scene = self.instances.scene_features(encoded.phrases, encoded.phrases.best(names), average)
+        return self.instances.by_rule(found, scene)
 
 
-def unplaced(query: Query) -> list[int]:
-    """The phrases of which nothing is asked but that they are there, or are not."""
-    linked = {end for link in query.relations for end in (link.subject, link.object, link.second_object)}
-    return [
-        number
-        for number, phrase in enumerate(query.phrases)
-        if number not in linked and not (phrase.position or phrase.count or phrase.extreme or phrase.box)
-    ]
+def _candidate_count(query: Query, least: int) -> int:
+    """Return enough regions for every phrase to have its own, and for a count to be exceeded."""
+    counts = [phrase.count.most or phrase.count.least for phrase in query.phrases if phrase.count]
+    spare = least // 2
+    return min(REGIONS, max(least, len(query.phrases) + spare, *(count + spare for count in counts)))
+
+
+def _sketch_preference(query: Query, photos: Regions) -> Floats:
+    """Return (N, P, REGIONS) logits for the regions near a sketched box, which need not be the clearest."""
+    preference = np.zeros((len(photos), len(query.phrases), REGIONS), np.float32)
+    for number, phrase in enumerate(query.phrases):
+        if phrase.box:
+            preference[:, number] = place_fit(phrase, photos.boxes) / 3
+    return preference
+
+
+def _detected(encoded: EncodedQuery, photos: Regions, count: int) -> Candidates:
+    """Return each phrase's best regions, with the detector's logits."""
+    logits = encoded.phrases.logits(photos)
+    chosen = top(logits + _sketch_preference(encoded.query, photos), count)
+    return Candidates(chosen, photos.boxes_at(chosen), np.take_along_axis(logits, chosen, -1))

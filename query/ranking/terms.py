@@ -1,62 +1,149 @@
 """Each model's evidence about a photo, as the named terms that the fusion weighs."""
 
-import re
+from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
+from deixis.models.backbone.vocabulary import Vocabulary
+from deixis.models.boxes import area, offset
 from deixis.models.fusion import Terms
-from deixis.models.odds import log_sigmoid
-from deixis.models.record import Floats
-from deixis.models.regions import pick
-from deixis.query.grounding.grounder import Grounder
-from deixis.query.ranking.assignment import Assignment, Candidates
-from deixis.query.ranking.encoded_query import GEOMETRIC, STRICT, Encoded
+from deixis.models.odds import log_sigmoid, log_softmax
+from deixis.models.pooling.fragments import SpatialFragments, pooling_weights
+from deixis.models.pooling.relations import SPATIAL
+from deixis.models.pooling.templates import Templates
+from deixis.models.record import SCENE_DIMS, Floats
+from deixis.models.regions import Regions, pick
+from deixis.query.graph import Query, Relation
+from deixis.query.ranking.assignment import Assignment, Candidates, prominence
+from deixis.query.ranking.encoded_query import GEOMETRIC, EncodedQuery
+from deixis.query.ranking.geometry import relation_fit
+from deixis.query.ranking.phrase_vectors import NAME, NOUN
 
-# Thai, Japanese and Chinese have no spaces, and about two characters a word.
-_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|[^\s\u0e00-\u0e7f\u3040-\u9fff]+")
-
-
-def scene_terms(encoded: Encoded, cosines: Floats) -> Terms:
-    """`cosines` are (N,), of each photo with `encoded.whole`."""
-    ones = np.ones(len(cosines), np.float32)
-    if encoded.whole is None:
-        return {"prior": ones}
-    length = np.float32(np.log((len(_WORD.findall(encoded.query.scene)) + 1) / 6))
-    return {"prior": ones, "words": ones * length, "scene": 100 * cosines - 10}
+COSINE_SCALE = 100  # terms hold cosines in hundredths
+_SPECK = 0.005  # of the frame: a thing of this size is half as likely to be what was meant
+_USUAL_MARGIN = 2  # by which the best rival noun beats a true one
+_EVEN_LIKENESS = 65  # the cosine at which a photo is as likely as not to be called like an example
 
 
-def assignment_terms(encoded: Encoded, found: Candidates, assignment: Assignment, rule: Floats) -> Terms:
-    """`rule` has the candidates' (N, P, K) log-odds by `Unaries.by_rule`.
+def scene_terms(encoded: EncodedQuery, cosines: Floats, average_photo: Floats) -> Terms:
+    """Return the whole photo's terms, from its (N, len(encoded.scene)) cosines.
 
-    They make the term "clarity", which goes on ordering photos after all else is sure, as it is for the
-    first thousands in a large archive. "concessions" is what was lost by passing over a phrase's best region
-    to satisfy the geometry, which is the mark of the right things in the wrong arrangement.
+    Each text is measured from its match with the average photo, since some suit every photo better.
     """
-    query = encoded.query
-    placed = [bool(phrase.position or phrase.extreme or phrase.box) for phrase in query.phrases]
-    # Sentences count loosely ("two men"), but an upper bound rules things out as firmly as a "no" does.
-    bounded = [encoded.kind == "free" and p.count and p.count.most is not None for p in query.phrases]
-    negated = [phrase.negated or bound for phrase, bound in zip(query.phrases, bounded, strict=True)]
-    # In a longer sentence "on" and "in" are said as loosely as verbs are.
-    strict = GEOMETRIC if encoded.kind == "free" else STRICT
-    best = log_sigmoid(found.logits.max(-1))
-    groups = {
-        "phrases": [np.ones_like(fit) for fit in assignment.objects.values()],
-        "objects": list(assignment.objects.values()),
-        "clarity": [pick(rule[:, number], choice).clip(-4) for number, choice in assignment.chosen.items()],
-        "concessions": [fit - best[:, number] for number, fit in assignment.objects.items()],
-        "places": [fit for number, fit in assignment.places.items() if placed[number]],
-        "relations": [fit for link, fit in assignment.relations.items() if link.relation in strict],
-        "actions": [fit for link, fit in assignment.relations.items() if link.relation not in strict],
-        "counts": [fit for number, fit in assignment.tallies.items() if not negated[number]],
-        "absences": [fit for number, fit in assignment.tallies.items() if negated[number]],
-    }
-    return {name: np.sum(fits, 0) for name, fits in groups.items() if fits}
+    ones = np.ones(len(cosines), np.float32)
+    terms = {"prior": ones}
+    for (name, vector), column in zip(encoded.scene.items(), cosines.T, strict=True):
+        usual = _EVEN_LIKENESS if name == "likeness" else COSINE_SCALE * vector @ average_photo
+        terms[name] = COSINE_SCALE * column - usual
+    flags = {"has_other_words": "other_words", "is_unparsed": "text"}
+    return terms | {flag: ones for flag, name in flags.items() if name in terms}
 
 
-def grounding_term(grounder: Grounder, stage: str, photos: int) -> Floats:
-    """How sure PIN or PRN is of the phrases' best boxes, or how well those agree with IRN's predictions."""
-    scores = grounder.ranking(stage).scores
-    if stage == "irn":
-        return pick(grounder.agreement.sum(-1), scores.argmax(-1)).reshape(photos, -1).mean(-1)
-    return log_sigmoid(scores.max(-1)).reshape(photos, -1).mean(-1)
+def assignment_terms(query: Query, found: Candidates, assignment: Assignment, templates: Templates) -> Terms:
+    """Return the terms of the chosen boxes: that they are the things, and that they lie as was asked."""
+    parts, one = defaultdict[str, list[Floats]](list), np.ones(len(found.logits), np.float32)
+    for number, choice in assignment.chosen.items():
+        phrase, logits = query.phrases[number], pick(found.logits[:, number], choice)
+        parts["phrase_count"].append(one)
+        parts["prn"].append(log_sigmoid(logits))
+        parts["prn_confidence"].append(logits.clip(-4))  # goes on ordering photos that are all sure
+        if phrase.position or phrase.extreme or phrase.box:
+            parts["place_count"].append(one)
+            parts["places"].append(assignment.places[number])
+        if not phrase.box:
+            size = area(assignment.boxes[number])
+            parts["specks"].append(np.log(size / (size + _SPECK)))
+            parts["composition"].append(np.log(size.clip(max=0.3) / 0.1))
+    for number, fit in assignment.tallies.items():
+        count = None if query.phrases[number].negated else query.phrases[number].count
+        parts["number_count" if count else "absence_count"].append(one)
+        parts["absences" if not count else "least_counts" if count.most is None else "exact_counts"].append(
+            fit
+        )
+    for link, fit in assignment.relations.items():
+        kind = (
+            "direction"
+            if link.relation in GEOMETRIC
+            else "preposition"
+            if link.relation in SPATIAL
+            else "verb"
+        )
+        parts[f"{kind}_count"].append(one)
+        # A direction holds or fails. Other relations are likelier the more typical their arrangement is.
+        parts[f"{kind}s"].append(fit if kind == "direction" else _log_odds(fit).clip(-3, 5))
+        if kind != "verb" and link.second_object is None:
+            parts[f"{kind}s_overall"].append(_overall_fit(link, found, templates))
+        if link.relation != "far from" and not link.negated:
+            apart = np.abs(offset(assignment.boxes[link.subject], assignment.boxes[link.object])).max(-1)
+            parts["composition"].append(0.5 - np.log1p(apart))
+    return {name: np.sum(values, 0) for name, values in parts.items()}
+
+
+def _overall_fit(link: Relation, found: Candidates, templates: Templates) -> Floats:
+    """Return the log-chance that a relation holds between likely instances, whichever they are.
+
+    It is low where the best instances are in the wrong arrangement, and only lesser ones in the right one.
+    """
+    ends = [link.subject, link.object]
+    (subjects, objects), (one, other) = (
+        np.moveaxis(each[:, ends], 1, 0) for each in (found.boxes, found.regions)
+    )
+    first, second = np.moveaxis(log_sigmoid(found.logits[:, ends]) + prominence(found.boxes[:, ends]), 1, 0)
+    fits = relation_fit(link, {link.subject: subjects[:, :, None], link.object: objects[:, None]}, templates)
+    pairs = first[:, :, None] + second[:, None] - np.float32(30) * (one[:, :, None] == other[:, None])
+    weights = log_softmax(pairs.reshape(len(pairs), -1))
+    return np.log(np.exp(weights + fits.reshape(weights.shape)).sum(-1) + 0.01)
+
+
+def _log_odds(log_chances: Floats) -> Floats:
+    return log_chances - np.log(-np.expm1(log_chances.clip(max=-1e-3)))
+
+
+@dataclass(frozen=True)
+class BoundFragment:
+    """A piece of the query, and the terms that it gets from the cells under some phrases' boxes."""
+
+    text: str
+    phrases: tuple[int, ...]
+    terms: Terms
+
+
+def bind_fragments(
+    encoded: EncodedQuery,
+    photos: Regions,
+    boxes: dict[int, Floats],
+    vocabulary: Vocabulary,
+    average_photo: Floats,
+) -> list[BoundFragment]:
+    """Compare each phrase with the cells under its own box, and the query's other words with those under all.
+
+    `boxes` are the (N, 4) assigned to each phrase. A photo that has no cells answers with its whole vector.
+    """
+    query, phrases, fragments = encoded.query, encoded.phrases, SpatialFragments(photos.records)
+    rivals, weights = COSINE_SCALE * fragments.rivals, {n: pooling_weights(box) for n, box in boxes.items()}
+
+    def cells(texts: Floats) -> Floats:
+        return COSINE_SCALE * fragments.cosines(photos.cosines(texts), texts @ vocabulary.axes)
+
+    def usual(text: Floats) -> Floats:
+        return COSINE_SCALE * text @ average_photo
+
+    bound = []
+    for number in (number for number in boxes if phrases.has_text[number]):
+        pooled = np.vecdot(cells(phrases.scene[number].reshape(-1, SCENE_DIMS)), weights[number][:, None])
+        name, noun = pooled.reshape(len(photos), -1, 2).max(1).T
+        usual_name, usual_noun = usual(phrases.scene[number].mean(0))[[NAME, NOUN]]
+        margin = np.maximum(name, noun) - np.vecdot(rivals, weights[number]) + _USUAL_MARGIN
+        terms = {"phrase_cells": name - usual_name - 4, "rival_margin": margin * fragments.computed}
+        if phrases.has_attribute[number]:
+            terms["attribute_cells"] = name - noun - (usual_name - usual_noun)
+            terms["attribute_count"] = np.ones_like(name)
+        bound.append(BoundFragment(query.phrases[number].text, (number,), terms))
+    if boxes and (words := encoded.scene.get("other_words")) is not None:
+        pooled = np.vecdot(cells(words[None])[:, 0], np.mean(list(weights.values()), 0))
+        bound.append(BoundFragment(query.scene, tuple(boxes), {"other_words_cells": pooled - usual(words)}))
+    if (text := encoded.scene.get("text")) is not None:
+        margin = (cells(text[None])[:, 0] - rivals).max(-1)
+        bound.append(BoundFragment(query.scene, (), {"text_cells": margin * fragments.computed}))
+    return bound

@@ -1,4 +1,4 @@
-"""Evidence from the FAISS files, in the form that the ranker's rule takes."""
+"""Turns the entries that FAISS found into the candidates that the ranker's rough score takes."""
 
 from collections import Counter
 
@@ -7,14 +7,14 @@ import numpy as np
 from deixis.indexer.ann.entries import Numbers, unpack_boxes
 from deixis.query.graph import Query
 from deixis.query.ranking.assignment import Candidates
-from deixis.query.retrieval.phrase_search import Evidence
+from deixis.query.retrieval.phrase_search import PhraseResults
 
 _MOST_CANDIDATES = 8
 _FRAME = 0xFFFF0000  # the box of a thing that was not seen
 
 
-def sighted(query: Query, found: list[Evidence], numbers: Numbers, end: int) -> Candidates:
-    """Each phrase's most appealing entries in some photos, made up with guesses. A box names its region."""
+def coarse_candidates(query: Query, found: list[PhraseResults], numbers: Numbers, end: int) -> Candidates:
+    """Return each phrase's best entries in some photos, padded with guesses. A box names its region."""
     counts = [phrase.count.most or phrase.count.least for phrase in query.phrases if phrase.count]
     repeats = Counter(phrase.names for phrase in query.phrases).values()
     slots = min(_MOST_CANDIDATES, 1 + max([*counts, *repeats]))
@@ -23,13 +23,13 @@ def sighted(query: Query, found: list[Evidence], numbers: Numbers, end: int) -> 
     boxes, logits = np.full(shape, _FRAME, np.uint32), np.empty(shape, np.float32)
     wanted, rows_of = np.zeros(end, bool), np.empty(end, np.int32)
     wanted[numbers], rows_of[numbers] = True, np.arange(len(numbers))
-    for number, evidence in enumerate(found):
-        entries = evidence.entries
+    for number, results in enumerate(found):
+        entries = results.entries
         logits[:, number] = entries.unseen - np.arange(slots)
         chosen = np.flatnonzero(wanted.take(entries.photos))
         rows = rows_of[entries.photos[chosen]]
         order = np.argsort(
-            64.0 * rows - evidence.appeal[chosen].clip(-30, 30)
+            64.0 * rows - results.appeal[chosen].clip(-30, 30)
         )  # by photo, and then best first
         chosen, rows, places = chosen[order], rows[order], np.arange(len(order))
         places -= np.maximum.accumulate(places * (np.diff(rows, prepend=-1) > 0))

@@ -1,8 +1,8 @@
-"""From all published photos to the few worth reading, with no record read.
+"""Narrows all the photos in the FAISS files to the few that are worth reading, with no record read.
 
 Nearest neighbours do not answer a conjunction, since each phrase's best photos seldom hold the others. So
-each phrase is searched deeply, and its evidence is summed into one score a photo. The best of those are
-judged by the ranker's own rule, on the boxes and logits that the FAISS files gave.
+each phrase is searched deeply, and what it gains is summed into one score a photo. The best of those get the
+ranker's rough score, from the boxes and logits that the FAISS files gave.
 """
 
 from concurrent.futures import Executor
@@ -16,10 +16,11 @@ from deixis.indexer.ann.segment_searcher import Depth
 from deixis.models.record import Floats
 from deixis.query.graph import Query
 from deixis.query.ranking.assignment import Candidates, is_required
-from deixis.query.ranking.encoded_query import Encoded
-from deixis.query.ranking.ranker import Ranker, unplaced
-from deixis.query.retrieval.coarse_candidates import sighted
-from deixis.query.retrieval.phrase_search import Evidence, Witness
+from deixis.query.ranking.encoded_query import EncodedQuery
+from deixis.query.ranking.phrase_vectors import NAME
+from deixis.query.ranking.ranker import Ranker
+from deixis.query.retrieval.coarse_candidates import coarse_candidates
+from deixis.query.retrieval.phrase_search import PhraseResults, PhraseSearchCache, Valuation
 
 # For a million photos. Depth grows as there are fewer, by this power, since their best then lie deeper.
 _GROWTH, _DEEPEST = 0.4, 4
@@ -29,85 +30,104 @@ _SKETCHED = Depth(0.15, 1.0, -2.0)
 _SCENE = Depth(0.05)
 _LOWER = 0.4  # logits, for each e-fold of effort
 
-_WIDER = 6  # photos judged for each that is read
+_WIDER = 6  # photos that get a rough score for each that is read
 _BEAM = 2
 _CHUNK = 2048
 
 
 @dataclass(frozen=True)
-class Funnel:
-    witness: Witness
-    encoded: Encoded
+class FirstPass:
+    searches: PhraseSearchCache
+    encoded: EncodedQuery
     ranker: Ranker
     pool: Executor
 
     def narrow(self, allowed: NDArray[np.bool_], count: int, effort: int) -> dict[int, float]:
-        """The `count` likeliest allowed photos, and how near each came to being cut, from 0 to 1.
+        """Return the `count` likeliest allowed photos, and how near each came to being cut, from 0 to 1.
 
-        More `effort` than 1 searches each phrase more deeply.
+        An `effort` above 1 searches each phrase more deeply.
         """
-        encoded, phrases, photos = self.encoded, self.encoded.query.phrases, np.count_nonzero(allowed)
-        judged = max(count, _WIDER * count * 3 // max(3, len(phrases)))
+        encoded, query, photos = self.encoded, self.encoded.query, np.count_nonzero(allowed)
+        judged = max(count, _WIDER * count * 3 // max(3, len(query.phrases)))
+        valuation = Valuation.of(self.ranker, encoded.verbosity)
 
         def scaled(depth: Depth) -> Depth:
             factor = max((1e6 / photos) ** _GROWTH * effort**0.7, judged / photos / depth.least)
-            # In steps, so that remembered evidence serves while an index grows.
+            # In steps, so that cached results go on serving while an index grows.
             factor = 1.25 ** np.round(np.log(factor) / np.log(1.25))
             least, most = (min(factor * share, _DEEPEST) for share in (depth.least, depth.most))
             return Depth(least, most, depth.clear - _LOWER * np.log(effort))
 
-        def evidence(number: int) -> Evidence:
-            vectors, depth = encoded.vectors[encoded.owners == number], scaled(_depth(encoded.query, number))
-            theme = encoded.themes[number] * (number in unplaced(encoded.query))
-            return self.witness.evidence(phrases[number], vectors, theme, depth)
+        def search(number: int) -> PhraseResults:
+            phrase = query.phrases[number]
+            names = encoded.phrases.detector[number, : len(phrase.names), NAME]
+            stuff = encoded.phrases.scene[number, :, NAME].mean(0) * self._may_be_stuff(number)
+            return self.searches.search(phrase, names, stuff, scaled(_depth(query, number)), valuation)
 
-        gathering = self.pool.map(evidence, range(len(phrases)))
+        searching = self.pool.map(search, range(len(query.phrases)))
         totals = self._scene_totals(scaled(_SCENE))
-        found = list(gathering)
-        self._add(totals, found)
-        numbers = _best(totals, allowed, judged)
-        best = np.argsort(-self._judge(found, numbers))[:count]
+        results = list(searching)
+        self._add_gains(totals, results)
+        numbers = _highest(totals, allowed, judged)
+        best = np.argsort(-self._rough_scores(results, numbers))[:count]
         ahead = np.searchsorted(np.sort(-totals[numbers]), -totals[numbers[best]], "right")
         risks = np.maximum(ahead / judged, np.arange(len(best)) / count)
         return dict(zip(numbers[best].tolist(), risks.tolist(), strict=True))
 
+    def _may_be_stuff(self, number: int) -> bool:
+        """Return whether to look for a phrase in whole photos too, as a sentence's search already does."""
+        query, phrase = self.encoded.query, self.encoded.query.phrases[number]
+        return not (
+            number in _related(query) or phrase.count or phrase.box or "other_words" in self.encoded.scene
+        )
+
     def _scene_totals(self, depth: Depth) -> Floats:
-        """By number, how far a photo's log-odds should exceed those of one in which nothing was seen."""
-        encoded, published = self.encoded, self.witness.published
-        totals = np.zeros(published.end, np.float32)
-        if encoded.whole is not None:
-            vector = 100 * self.ranker.fusion.weights[encoded.kind]["scene"] * encoded.whole
+        """Return, by number, how far the whole photo raises the log-odds over a photo that is not found."""
+        encoded, segments = self.encoded, self.searches.segments
+        totals = np.zeros(segments.end, np.float32)
+        if encoded.scene.keys() - {"nouns"}:
+            vector = self.ranker.scene_query(encoded)
         elif not any(map(is_required, encoded.query.phrases)):
-            vector = -encoded.themes.sum(0)  # with nothing to find, the photos least like what is ruled out
+            # With nothing to find, take the photos that are least like what is ruled out.
+            vector = -encoded.phrases.scene[:, :, NAME].sum((0, 1))
         else:
             return totals
         if vector.any():
-            scenes = published.search(SCENE_ENTRIES, vector[None], depth)
+            scenes = segments.search(SCENE_ENTRIES, vector[None], depth)
             totals[scenes.photos] = scenes.products - scenes.unseen
         return totals
 
-    def _add(self, totals: Floats, found: list[Evidence]) -> None:
-        query, weight = self.encoded.query, self.ranker.fusion.weights[self.encoded.kind].get("objects", 0)
-        related = {end for link in query.relations for end in (link.subject, link.object, link.second_object)}
-        for number, (phrase, evidence) in enumerate(zip(query.phrases, found, strict=True)):
+    def _add_gains(self, totals: Floats, results: list[PhraseResults]) -> None:
+        query, related = self.encoded.query, _related(self.encoded.query)
+        weight = self.ranker.fusion.weight("prn", self.encoded.verbosity)
+        for number, (phrase, found) in enumerate(zip(query.phrases, results, strict=True)):
             if is_required(phrase):
-                np.add.at(totals, evidence.photos, weight * evidence.gains)
-            elif number not in related and not phrase.count:  # else only the rule can tell what is ruled out
-                np.subtract.at(totals, evidence.photos, evidence.gains)
+                np.add.at(totals, found.photos, weight * found.gains)
+            elif (
+                number not in related and not phrase.count
+            ):  # else only its box tells whether it is ruled out
+                np.subtract.at(totals, found.photos, found.gains)
 
-    def _judge(self, found: list[Evidence], numbers: Numbers) -> Floats:
-        published, probes = self.witness.published, self.ranker.probes(self.encoded)
-        cosines = self.pool.submit(published.cosines, numbers, probes)
-        if not found:
-            return self.ranker.judge(self.encoded, None, cosines.result(), _BEAM)
-        seen, products = sighted(self.encoded.query, found, numbers, published.end), cosines.result()
+    def _rough_scores(self, results: list[PhraseResults], numbers: Numbers) -> Floats:
+        segments, probes = self.searches.segments, self.ranker.probes(self.encoded)
+        pending = self.pool.submit(segments.cosines, numbers, probes)
+        if not results:
+            return self.ranker.rough_from(self.encoded, None, pending.result(), _BEAM)
+        found, cosines = (
+            coarse_candidates(self.encoded.query, results, numbers, segments.end),
+            pending.result(),
+        )
 
-        def judge(start: int) -> Floats:
+        def score(start: int) -> Floats:
             rows = slice(start, start + _CHUNK)
-            chunk = Candidates(seen.regions[rows], seen.boxes[rows], seen.logits[rows])
-            return self.ranker.judge(self.encoded, chunk, products[rows], _BEAM)
+            chunk = Candidates(found.regions[rows], found.boxes[rows], found.logits[rows])
+            return self.ranker.rough_from(self.encoded, chunk, cosines[rows], _BEAM)
 
-        return np.concatenate(list(self.pool.map(judge, range(0, len(numbers), _CHUNK))))
+        return np.concatenate(list(self.pool.map(score, range(0, len(numbers), _CHUNK))))
+
+
+def _related(query: Query) -> set[int | None]:
+    return {end for link in query.relations for end in (link.subject, link.object, link.second_object)}
 
 
 def _depth(query: Query, number: int) -> Depth:
@@ -117,8 +137,8 @@ def _depth(query: Query, number: int) -> Depth:
     return _JOINT if len(query.phrases) > 1 or phrase.position or phrase.count or phrase.extreme else _ALONE
 
 
-def _best(totals: Floats, allowed: NDArray[np.bool_], count: int) -> Numbers:
-    """Ascending. A threshold from a sample spares sorting the many photos that have no chance."""
+def _highest(totals: Floats, allowed: NDArray[np.bool_], count: int) -> Numbers:
+    """Return the best allowed photos' numbers, ascending. A sampled threshold spares sorting all of them."""
     step = max(1, count // 200)
     sample = np.sort(totals[::step][allowed[::step]])[-2 * count // step :]
     numbers = np.flatnonzero(allowed & (totals >= sample.min(initial=np.inf)))

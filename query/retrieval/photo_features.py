@@ -28,13 +28,13 @@ class PhotoId:
 PhotoRef: TypeAlias = str | os.PathLike[str] | PhotoId
 
 
-class Features:
+class PhotoFeatures:
     def __init__(self, stores: Sequence[Store], backbones: Backbones, threads: int | None) -> None:
         self._stores, self._backbones, self._threads = stores, backbones, threads
         self._last: tuple[str, Records] | None = None  # lists ask about one photo several times running
 
     def of(self, photo: PhotoRef) -> Records:
-        """One record, whose categories may be stale."""
+        """Return the photo's record, as an array of one. Its categories may be stale."""
         if isinstance(photo, PhotoId):
             if (stored := self._by_id(photo.id)) is None:
                 raise DeixisError("no indexed photo has this id")

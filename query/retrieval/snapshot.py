@@ -1,4 +1,4 @@
-"""An index as searches see it between two publications: its usable segments, and the photos outside them."""
+"""An index as searches see it until its FAISS files change: its segments, and the photos outside them."""
 
 import logging
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from deixis.indexer.ann.manifest import Manifest, Segment
 from deixis.indexer.ann.segment_searcher import SegmentSearcher
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
-from deixis.query.retrieval.phrase_search import Witness
+from deixis.query.retrieval.phrase_search import PhraseSearchCache
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Scope:
     unpublished: Numbers
 
 
-class Edition:
+class IndexSnapshot:
     """A segment whose files are missing or cut short is left out, so its photos are scanned."""
 
     def __init__(self, store: Store) -> None:
@@ -41,9 +41,9 @@ class Edition:
         return self._scope(filters, self._store.generation())
 
     @cached_property
-    def witness(self) -> Witness:
-        """Late, since a small index or a narrow filter is answered sooner than FAISS is imported."""
-        return Witness(SegmentSearcher(self._store, self._segments))
+    def searches(self) -> PhraseSearchCache:
+        """The FAISS files. They are opened late, since a small index or a narrow filter needs no FAISS."""
+        return PhraseSearchCache(SegmentSearcher(self._store, self._segments))
 
 
 def _scope(store: Store, segments: list[Segment], filters: Filters | None, _generation: int) -> Scope:

@@ -63,7 +63,7 @@ def features(towers):
 
 
 def best(regions, text):
-    logits = regions.logits(text.phrases(NAMES))[0]
+    logits = text.phrases(NAMES) @ regions.vectors[0].T
     return torch.tensor(regions.boxes[0, logits.argmax(1)]), logits.max(1)
 
 

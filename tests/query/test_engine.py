@@ -78,7 +78,7 @@ def test_only_plausible_photos_come_back(engine, query, expected):
         "fewer than five chairs",
         "a cat or a dog, no car or bus",
         "a cup between a spoon and no fork",
-        "at least 1000 people",
+        "at least 80 people",
         "the tallest man not wearing a hat, in the foreground",
         " & ".join(f"(thing{n}, left of, thing{n + 1})" for n in range(23)),
     ],

@@ -9,13 +9,19 @@ import torch
 
 from deixis.errors import DeixisError
 from deixis.indexer.store.reader import Store
+from deixis.indexer.upkeep.own_heads import install_heads
+from deixis.indexer.upkeep.refresh_categories import refresh
 from deixis.models.boxes import iou
 from deixis.models.fusion import Fusion
 from deixis.models.heads import Heads
 from deixis.models.regions import Regions
 from deixis.query.engine import Engine
+from deixis.training import run
+from deixis.training.data.corpus import Corpus
+from deixis.training.data.labels import Caption, Labelled
+from deixis.training.data.statements import contrasts
 from deixis.training.fitting import Trainer, ranking_loss
-from deixis.training.stages import train
+from deixis.training.train import train
 
 # The helmet is called a kettle, which no untrained model would agree with.
 LABELS = {
@@ -66,41 +72,94 @@ def categories(folder):
     return Regions(store.records(store.numbers())).category(0)
 
 
-def test_an_index_takes_every_new_head_and_learns_from_it(deixis, photos, index_copy, tmp_path):
-    engine, before = Engine(index_copy), categories(index_copy)
-    doubted = engine.search("a kettle", min_score=0)
-    (tmp_path / "judged.csv").write_text("query,relevant\na man left of a tripod,camera.png\n")
-    options = "--photos", photos, "--index", index_copy, "--queries", tmp_path / "judged.csv"
-    done = deixis("train", "all", write_labels(tmp_path / "labels.jsonl"), *options)
-    assert "Trained pin, irn, prn, fragments, compatibility." in done.stderr
-    assert "Skipped fusion: the fusion needs 20" in done.stderr
-    heads = Heads.for_index(index_copy, engine.stores[0].backbones)
+@pytest.fixture
+def few_suffice(monkeypatch):
+    monkeypatch.setattr(run, "LEAST_PHOTOS", 1)
+
+
+def test_every_head_is_trained_and_learns_from_the_labels(few_suffice, photos, index_copy, tmp_path):
+    engine, before, out = Engine(index_copy), categories(index_copy), tmp_path / "heads.npz"
+    doubted = {hit.id: hit.score for hit in engine.search("a kettle", min_score=0)}
+    labels, told = write_labels(tmp_path / "labels.jsonl"), []
+    trained = train("all", labels, index=index_copy, out=out, photos=photos, notify=told.append)
+    assert trained == ["pin", "irn", "prn", "fragments"] and "the fusion needs 20" in told[0]
+    heads = Heads.load(out, engine.stores[0].backbones)
+    install_heads(index_copy, heads)
+    refresh(index_copy)
     assert Store.open(index_copy).heads_version == heads.version and (categories(index_copy) != before).any()
     for name, (_, _, things) in LABELS.items():
         found = engine.ground(photos / name, " left of ".join(f"a {thing}" for thing in things))
-        assert (
-            iou(np.float32([m.box for m in found.matches]), np.float32(list(things.values()))) > 0.5
-        ).all()
+        boxes = np.float32([match.box for match in found.matches])
+        assert (iou(boxes, np.float32(list(things.values()))) > 0.5).all()
     [hit] = engine.search("a kettle", k=1, min_score=0)
-    assert hit.path.endswith("astronaut.png") and hit.score > 2 * next(
-        h.score for h in doubted if h.id == hit.id
-    )
+    assert hit.path.endswith("astronaut.png") and hit.score > 2 * doubted[hit.id]
 
 
-def test_captions_alone_train_a_grounder(photos, tmp_path, photo_index):
-    told, out = [], tmp_path / "weak.npz"
-    labels = write_labels(tmp_path / "captions.jsonl", boxes=False)
+def test_a_handful_of_labels_is_refused(deixis, photos, index_copy, tmp_path):
+    labels = write_labels(tmp_path / "labels.jsonl")
+    for target in (["--index", index_copy], ["--out", tmp_path / "heads.npz"]):
+        done = deixis("train", "all", labels, "--photos", photos, *target, status=1)
+        assert "4 labelled photos are too few" in done.stderr
+    assert not Heads.path_in(index_copy).exists() and not (tmp_path / "heads.npz").exists()
+
+
+def test_an_index_refuses_heads_that_are_worse(few_suffice, photos, index_copy, tmp_path, monkeypatch):
+    def careless(heads, *_):
+        weights = {name: (-terse, -verbose) for name, (terse, verbose) in Fusion.of(heads).weights.items()}
+        return heads.with_model("fusion", Fusion(weights).to_parts())
+
+    monkeypatch.setattr(run, "train_fusion", careless)
+    monkeypatch.setattr(run, "SET_ASIDE", 2)
+    with pytest.raises(
+        DeixisError, match=r"worse than before on the 2 photos set aside: mAP of objects fell"
+    ):
+        train("fusion", write_labels(tmp_path / "labels.jsonl"), index=index_copy, photos=photos)
+    assert not Heads.path_in(index_copy).exists()
+
+
+def test_training_is_shown_and_undone_a_step_at_a_time(deixis, index_copy, tmp_path):
+    def teach(relation, across):
+        def triplet(x, y):
+            subject, object = ([x + dx, y, x + dx + 10, y + 10] for dx in (across, 0))
+            return {"subject": {"box": subject}, "relation": relation, "object": {"box": object}}
+
+        places = np.random.default_rng(0).integers(20, 70, (20, 3, 2)).tolist()
+        rows = [
+            {"photo": str(photo), "width": 100, "height": 100, "triplets": [triplet(*at) for at in three]}
+            for photo, three in enumerate(places)
+        ]
+        (tmp_path / "triplets.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        assert train("templates", tmp_path / "triplets.jsonl", index=index_copy) == ["templates"]
+
+    def known():
+        return {"juggling", "milking"} & set(engine.ranker.templates.tables)
+
+    engine = Engine(index_copy)
+    assert "the shipped ones" in deixis("status", "--index", index_copy).stdout
+    teach("juggling", 20)
+    teach("milking", -20)
+    assert known() == {"juggling", "milking"}
+    assert "the index's own, trained 2" in deixis("status", "--index", index_copy).stdout
+    deixis("untrain", "--index", index_copy)
+    assert known() == {"juggling"}
+    assert "the shipped ones" in deixis("untrain", "--index", index_copy).stderr
+    assert known() == set() and len(list((index_copy / "heads" / "undone").iterdir())) == 2
+    assert "nothing to undo" in deixis("untrain", "--index", index_copy, status=1).stderr
+
+
+def test_captions_alone_train_a_grounder(few_suffice, photos, tmp_path, photo_index):
+    labels, out = write_labels(tmp_path / "captions.jsonl", boxes=False), tmp_path / "weak.npz"
     with pytest.raises(DeixisError, match="train wpin"):
         train("pin", [labels], index=photo_index, out=out, photos=photos)
-    train("wpin", [labels], index=photo_index, out=out, photos=photos, notify=told.append)
-    assert told[0].startswith("Dropped irn and prn") and not Heads.path_in(photo_index).exists()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DEIXIS_HEADS", str(out))
-        [cup] = Engine(photo_index).ground(photos / "coffee.png", "a cup").matches
+    train("wpin", [labels], index=photo_index, out=out, photos=photos)
+    assert not Heads.path_in(photo_index).exists()
+    engine = Engine(photo_index, heads=out)
+    [cup] = engine.ground(photos / "coffee.png", "a cup").matches
     assert iou(np.float32(cup.box), np.float32(LABELS["coffee.png"][2]["cup"])) > 0.5
+    assert "irn" not in engine.ranker.heads and engine.search("a cup")[0].path.endswith("coffee.png")
 
 
-def test_an_interrupted_training_leaves_the_old_heads(photos, index_copy, tmp_path):
+def test_an_interrupted_training_leaves_the_old_heads(few_suffice, photos, index_copy, tmp_path):
     def interrupt(stage, done, total):
         if stage == "PIN, stage 1" and done == total:
             raise KeyboardInterrupt
@@ -157,25 +216,28 @@ def test_eval_measures_each_kind(deixis, photo_index, tmp_path):
     assert kinds["absent"] == {"queries": 1, "empty": 100}
 
 
-def test_judged_queries_teach_the_fusion_one_kind_and_leave_the_others(photos, photo_index, tmp_path):
+def test_judged_queries_teach_the_terms_that_they_have(few_suffice, photos, photo_index, tmp_path):
     rows = [
         {"query": f"{article} {name}", "relevant": [photo]}
         for photo, (_, _, things) in LABELS.items()
         for name in things
         for article in ("a", "the", "find a", "show me the")
     ]
-    (tmp_path / "judged.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    labels, told, out = write_labels(tmp_path / "labels.jsonl"), [], tmp_path / "heads.npz"
-    train(
-        "fusion",
-        labels,
-        index=photo_index,
-        out=out,
-        photos=photos,
-        queries=tmp_path / "judged.jsonl",
-        notify=told.append,
-    )
+    files = [tmp_path / "some.jsonl", tmp_path / "more.jsonl"]
+    for start, file in enumerate(files):
+        file.write_text("\n".join(map(json.dumps, rows[start::2])))
+    labels, out = write_labels(tmp_path / "labels.jsonl"), tmp_path / "heads.npz"
+    train("fusion", labels, index=photo_index, out=out, photos=photos, queries=files)
     backbones = Store.open(photo_index).backbones
     old, new = (Fusion.of(heads).weights for heads in (Heads.default(backbones), Heads.load(out, backbones)))
-    assert new["literal"] != old["literal"] and new["literal"]["objects"] > 0
-    assert new["free"] == old["free"] and "keep their weights" in told[0]
+    assert new["prn"] != old["prn"] and min(new["prn"]) > 0
+    assert new["exact_counts"] == pytest.approx(old["exact_counts"], abs=1e-3)
+
+
+def test_false_sentences_swap_roles_attributes_and_sides(tmp_path):
+    photo = Labelled(tmp_path, "", tmp_path, captions=[Caption("a red cup left of a blue bowl", [])])
+    assert [each.false.text for each in contrasts(Corpus([photo], None))] == [
+        "a blue bowl left of a red cup",
+        "a blue cup left of a red bowl",
+        "a red cup right of a blue bowl",
+    ]

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 
 import numpy as np
 
@@ -28,18 +27,27 @@ class Corpus:
 
 
 def split(photos: Sequence[Labelled], queries: Sequence[Judged]) -> tuple[list[Labelled], list[Labelled]]:
-    """The photos that the models of sentences learn from, and those that their scores are weighed on.
+    """Return the photos that the networks learn from, and those on which their scores are weighed.
 
-    The second are the data sets that the queries are about, or else those with objects. They are kept
+    The second are the data sets that the queries or the true and false sentences are about. They are kept
     out of the first where that leaves any, since a model looks better than it is on photos it has seen.
     """
-    seen = [photo for photo in photos if photo.is_seen]
-    names = {PurePath(name).name for judged in queries for name in judged.relevant}
-    sources = {p.source for p in seen if (p.path.name in names if queries else p.objects is not None)}
-    held = [photo.source in sources for photo in seen]
-    judged = [photo for photo, is_held in zip(seen, held, strict=True) if is_held]
-    described = [photo for photo, is_held in zip(seen, held, strict=True) if photo.captions and not is_held]
-    return described or seen, judged or seen
+    seen, answers = (
+        [photo for photo in photos if photo.is_seen],
+        {a for each in queries for a in each.relevant},
+    )
+    sources = {photo.source for photo in seen if photo.choices or os.fspath(photo.path) in answers}
+    judged = [photo for photo in seen if photo.source in sources]
+    return [photo for photo in seen if photo.source not in sources] or seen, judged or seen
+
+
+def with_full_paths(queries: Sequence[Judged], photos: Sequence[Labelled]) -> list[Judged]:
+    """Return the queries with each photo named by its path. A name that fits no single photo is refused."""
+    paths = [os.fspath(photo.path) for photo in photos if photo.is_seen]
+    judgements = Judgements([[path] for path in paths])
+    return [
+        judged.renamed(lambda names: (paths[judgements.row(name)] for name in names)) for judged in queries
+    ]
 
 
 def with_features(
@@ -73,6 +81,7 @@ def _fill(
     if store is None:
         return list(rows)
     numbers = {row: store.number_of_path(photos[row].path) for row in rows}
-    found = {row: number for row, number in numbers.items() if number is not None}
+    lacking = store.lacking_cells()
+    found = {row: number for row, number in numbers.items() if number is not None and not lacking[number]}
     records[list(found)] = store.records(found.values())
     return [row for row in rows if row not in found]

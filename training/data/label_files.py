@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 from deixis.errors import DeixisError
 from deixis.models.pooling.relations import canonical
 from deixis.query.graph import Box
-from deixis.training.data.labels import Caption, Labelled, Marked, Thing, Triplet
+from deixis.training.data.labels import Caption, Choice, Labelled, Marked, Thing, Triplet
 
 _IN_A_FOLDER = ("labels.jsonl", "labels.jsonl.gz", "train.jsonl", "train.jsonl.gz")
 _SLACK = 0.02  # of the frame: annotators' boxes overhang it a little
@@ -40,6 +40,7 @@ def read_labels(
                 if (known := found.setdefault(photo.path, photo)) is not photo:
                     known.captions += photo.captions
                     known.triplets += photo.triplets
+                    known.choices += photo.choices
                     if photo.objects is not None:
                         known.objects = (known.objects or []) + photo.objects
     problems = reader.problems
@@ -124,8 +125,8 @@ class _Reader:
                 raise ValueError(f"the phrase {text!r} is not at that place in {sentence!r}")
             return Marked(text, start, list(map(box, phrase["boxes"])))
 
-        if not row.keys() & {"captions", "sentences", "objects", "triplets"}:
-            raise ValueError('it has none of "captions", "sentences", "objects" and "triplets"')
+        if not row.keys() & {"captions", "sentences", "objects", "triplets", "true"}:
+            raise ValueError('it has none of "captions", "sentences", "objects", "triplets" and "true"')
         photo = Labelled(self._find(row["photo"], source.parent / "photos", source.parent), place, source)
         captions = row.get("captions", [])
         photo.captions = [
@@ -136,11 +137,16 @@ class _Reader:
             photo.captions.append(Caption(text, [marked(text, each) for each in sentence.get("phrases", ())]))
         if "objects" in row:
             photo.objects = [
-                Thing(_text(thing["name"]).strip().lower(), box(thing["box"])) for thing in row["objects"]
+                Thing(_text(each["name"]).strip().lower(), box(each["box"])) for each in row["objects"]
             ]
         for each in row.get("triplets", ()):
-            subject, relation, object = each["subject"]["box"], _text(each["relation"]), each["object"]["box"]
-            photo.triplets.append(Triplet(box(subject), canonical(relation), box(object)))
+            subject, object = (
+                Thing(end.get("name", "").strip().lower(), box(end["box"]))
+                for end in (each["subject"], each["object"])
+            )
+            photo.triplets.append(Triplet(subject, canonical(_text(each["relation"])), object))
+        if "true" in row:
+            photo.choices.append(Choice(_text(row["true"]), _text(row["false"])))
         return photo
 
     def _coco(self, source: Path) -> Iterator[Labelled]:

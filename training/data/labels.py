@@ -1,5 +1,6 @@
 """What is known about the photos that models are trained on."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -18,9 +19,16 @@ class Thing(NamedTuple):
 
 
 class Triplet(NamedTuple):
-    subject: Box
+    subject: Thing  # its name may be empty
     relation: str
-    object: Box
+    object: Thing
+
+
+class Choice(NamedTuple):
+    """A sentence that is true of a photo, and one like it that is false."""
+
+    true: str
+    false: str
 
 
 class Marked(NamedTuple):
@@ -46,11 +54,12 @@ class Labelled:
     objects: list[Thing] | None = None  # every instance of every name that its source uses
     captions: list[Caption] = field(default_factory=list)
     triplets: list[Triplet] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
 
     @property
     def is_seen(self) -> bool:
         """Whether training needs its pixels."""
-        return bool(self.captions) or self.objects is not None
+        return bool(self.captions or self.choices) or self.objects is not None
 
 
 class Judged(NamedTuple):
@@ -61,3 +70,8 @@ class Judged(NamedTuple):
     unjudged: frozenset[str] = frozenset()
     kind: str = "all"
     decoys: frozenset[str] = frozenset()  # wrong answers that hold the right things
+
+    def renamed(self, rename: Callable[[frozenset[str]], Iterable[str]]) -> "Judged":
+        """Return the query with each of its sets of photos put through `rename`."""
+        relevant, unjudged, decoys = map(frozenset, map(rename, (self.relevant, self.unjudged, self.decoys)))
+        return Judged(self.query, relevant, unjudged, self.kind, decoys)

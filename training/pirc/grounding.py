@@ -1,39 +1,39 @@
 """Fits PIRC Net to phrases with boxes: PIN (Eq. 1 to 3), then IRN (Eq. 5), then PRN (Eq. 11)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.box_features import deltas
-from deixis.models.boxes import iou
+from deixis.models.boxes import iou, mirror
 from deixis.models.heads import Heads
-from deixis.models.pirc.irn import Regressor
-from deixis.models.pirc.pin import Classifier, Ranker
-from deixis.models.pirc.prn import Reranker
-from deixis.models.record import CATEGORIES, REGIONS, Floats, Ints, Records
+from deixis.models.pirc.irn import InterPhraseRegressor
+from deixis.models.pirc.pin import CategoryClassifier, ProposalIndexer
+from deixis.models.record import CATEGORIES, REGIONS, Floats, Ints
 from deixis.models.regions import Regions
 from deixis.query.graph import Box
-from deixis.query.grounding.grounder import Grounder
+from deixis.query.grounding.grounder import Grounder, Inputs
 from deixis.query.grounding.mentions import LINKS, Mentions, Sentence
-from deixis.query.grounding.proposals import categories_of
+from deixis.training.data.corpus import Corpus
 from deixis.training.data.labels import Caption, Labelled, Marked, TooFewLabels
 from deixis.training.fitting import Trainer, exported, tensors
 
-_RIGHT = 0.5  # IoU
-_MARGIN = 1.0
+RIGHT_IOU = 0.5
 SAMPLE = np.zeros(2, np.intp)
 
 
-class Phrases:
-    """The marked phrases of some photos. A photo with none lends the names of its objects."""
+class BoxedPhrases:
+    """The marked phrases of some photos. If none has any, the names of their objects stand in."""
 
-    def __init__(self, photos: Sequence[Labelled], records: Records, text: TextEncoder) -> None:
-        marked = [(row, caption) for row, photo in enumerate(photos) for caption in _marked(photo)]
+    def __init__(self, corpus: Corpus, text: TextEncoder) -> None:
+        photos = list(enumerate(corpus.photos))
+        marked = [(row, each) for row, photo in photos for each in photo.captions if each.phrases]
+        marked = marked or [(row, each) for row, photo in photos for each in _named_objects(photo)]
         self.boxes = [phrase.boxes for _, caption in marked for phrase in caption.phrases]
         self.rows = np.flatnonzero([bool(boxes) for boxes in self.boxes])
         if not len(self.rows):
@@ -44,25 +44,28 @@ class Phrases:
         ]
         self.mentions = Mentions.of(sentences, [row for row, _ in marked], text)
         self.targets = np.array([_enclosing(boxes) for boxes in self.boxes], np.float32)
-        self._records = records
+        self._records, self._text = corpus.records, text
 
     def regions(self, heads: Heads) -> Regions:
         heads.categorise(self._records)
         return Regions(self._records)
 
     def grounder(self, heads: Heads) -> Grounder:
-        return Grounder(heads, self.mentions, self.regions(heads))
+        return Grounder(heads, self._text, self.mentions, self.regions(heads))
+
+    def found(self, heads: Heads) -> NDArray[np.bool_]:
+        """Return, for each phrase with a box, whether the heads find it."""
+        return iou(self.grounder(heads).ranking().best, self.targets)[self.rows] > RIGHT_IOU
 
 
-def train_pin(heads: Heads, phrases: Phrases, trainer: Trainer) -> Heads:
-    centres = cluster(phrases.mentions, phrases.rows, trainer)
+def train_pin(heads: Heads, phrases: BoxedPhrases, trainer: Trainer) -> Heads:
+    centres, categories = cluster(phrases.mentions, phrases.rows, trainer)
     regions = phrases.regions(heads.without("pin"))
     labels = np.zeros((len(regions), REGIONS, CATEGORIES), np.float32)
-    categories = categories_of(phrases.mentions, centres)
     for row in phrases.rows:
         photo, boxes = phrases.mentions.photos[row], np.array([*phrases.boxes[row], phrases.targets[row]])
-        labels[photo, iou(regions.boxes[photo, :, None], boxes).max(-1) > _RIGHT, categories[row]] = 1
-    classifier = Classifier()
+        labels[photo, iou(regions.boxes[photo, :, None], boxes).max(-1) > RIGHT_IOU, categories[row]] = 1
+    classifier = CategoryClassifier()
 
     def classification(rows: Ints) -> Tensor:
         logits = classifier(**tensors(classifier_inputs(regions, rows)))
@@ -76,30 +79,31 @@ def train_pin(heads: Heads, phrases: Phrases, trainer: Trainer) -> Heads:
     parts = {"centres": centres, "classifier": exported(classifier, classifier_inputs(regions, SAMPLE))}
     grounder = phrases.grounder(heads.with_model("pin", parts))
     sample = grounder.pin_inputs(SAMPLE)
-    ranker = Ranker(sample["evidence"].shape[-1], sample["phrase"].shape[-1])
+    ranker = ProposalIndexer(sample["evidence"].shape[-1], sample["phrase"].shape[-1])
 
     def ranking(rows: Ints) -> Tensor:
-        given, target = _mirrored(tensors(grounder.pin_inputs(rows)), phrases.targets[rows])
+        given, target = tensors_seen(grounder.pin_inputs(rows), phrases.targets[rows], toss())
         scores, boxes = ranker(**given)
         near = (iou(given["boxes"], target) - 0.25).relu().sqrt()
         errors = functional.smooth_l1_loss(
             deltas(boxes, target), torch.zeros_like(boxes), reduction="none", beta=0.1
         )
         regression = (errors.mean(-1) + 1 - iou(boxes, target)) * near
-        return _ranking_loss(scores, iou(boxes.detach(), target)) + 4 * regression.sum() / (near.sum() + 1)
+        return proposal_loss(scores, iou(boxes.detach(), target)) + 4 * regression.sum() / (near.sum() + 1)
 
     trainer.fit("PIN, stage 2", ranker, phrases.rows, ranking, epochs=8)
     return heads.with_model("pin", parts | {"ranker": exported(ranker, sample, outputs=2)})
 
 
-def train_irn(heads: Heads, phrases: Phrases, trainer: Trainer) -> Heads:
+def train_irn(heads: Heads, phrases: BoxedPhrases, trainer: Trainer) -> Heads:
     trainer.random()
     grounder = phrases.grounder(heads)
     sample = grounder.irn_inputs(SAMPLE)
-    regressor = Regressor(sample["phrase"].shape[-1], LINKS)
+    regressor = InterPhraseRegressor(sample["phrase"].shape[-1], LINKS)
 
     def regression(rows: Ints) -> Tensor:
-        given, target = _mirrored(tensors(grounder.irn_inputs(rows)), phrases.targets[rows])
+        mirrored = toss()
+        given, target = tensors_seen(grounder.irn_inputs(rows, mirrored), phrases.targets[rows], mirrored)
         boxes = regressor(**given)
         errors = functional.smooth_l1_loss(boxes, target.expand_as(boxes), reduction="none", beta=0.05).sum(
             -1
@@ -111,41 +115,16 @@ def train_irn(heads: Heads, phrases: Phrases, trainer: Trainer) -> Heads:
     return heads.with_model("irn", {"regressor": exported(regressor, sample)})
 
 
-def train_prn(heads: Heads, phrases: Phrases, trainer: Trainer) -> Heads:
-    trainer.random()
-    regions, mentions = phrases.regions(heads), phrases.mentions
-    # Some sentences are tried on the wrong photo too, so that scores can be compared between photos.
-    strays = np.flatnonzero(mentions.photos < len(regions) // 8)
-    both = mentions.taken(np.concatenate([np.arange(len(mentions)), strays]))
-    both = replace(both, photos=np.concatenate([mentions.photos, len(regions) - 1 - mentions.photos[strays]]))
-    targets = np.concatenate([phrases.targets, np.zeros((len(strays), 4), np.float32)])
-    grounder = Grounder(heads, both, regions)
-    sample = grounder.prn_inputs(SAMPLE)
-    reranker = Reranker(sample["evidence"].shape[-1], sample["phrase"].shape[-1], LINKS)
-
-    def ranking(rows: Ints) -> Tensor:
-        given, target = _mirrored(tensors(grounder.prn_inputs(rows)), targets[rows])
-        scores, overlaps = reranker(**given), iou(given["boxes"], target)
-        right = overlaps > _RIGHT
-        best = scores.masked_fill(~right, -1e4).amax(-1, keepdim=True)
-        margin = ((_MARGIN + scores - best).relu() * (~right & right.any(-1, keepdim=True))).sum(-1).mean()
-        return _ranking_loss(scores, overlaps) + 0.1 * margin
-
-    rows = np.concatenate([phrases.rows, len(mentions) + np.arange(len(strays))])
-    trainer.fit("PRN", reranker, rows, ranking, epochs=4, rate=2e-3)
-    return heads.with_model("prn", {"reranker": exported(reranker, sample)})
-
-
-def cluster(mentions: Mentions, rows: Ints, trainer: Trainer) -> Floats:
-    """The centres of the phrase categories, by spherical k-means."""
-    points = mentions.features[rows, : mentions.sentences.shape[1]]
-    distinct = np.unique(points, axis=0)
+def cluster(mentions: Mentions, rows: Ints, trainer: Trainer) -> tuple[Floats, Ints]:
+    """Return the centres of the phrase categories, by spherical k-means, and each mention's category."""
+    points = mentions.vectors.directions[mentions.phrases]
+    distinct = np.unique(points[rows], axis=0)
     centres = distinct[trainer.random().choice(len(distinct), CATEGORIES, replace=len(distinct) < CATEGORIES)]
     for _ in range(25):
-        nearest = (points @ centres.T).argmax(-1)
-        centres = 1e-3 * centres + np.eye(CATEGORIES, dtype=np.float32)[nearest].T @ points
+        nearest = (points[rows] @ centres.T).argmax(-1)
+        centres = 1e-3 * centres + np.eye(CATEGORIES, dtype=np.float32)[nearest].T @ points[rows]
         centres /= np.linalg.norm(centres, axis=-1, keepdims=True)
-    return centres
+    return centres, (points @ centres.T).argmax(-1)
 
 
 def classifier_inputs(regions: Regions, rows: Ints) -> dict[str, Floats]:
@@ -153,27 +132,27 @@ def classifier_inputs(regions: Regions, rows: Ints) -> dict[str, Floats]:
     return {"vectors": some.vectors, "boxes": some.boxes}
 
 
-def _ranking_loss(scores: Tensor, overlaps: Tensor) -> Tensor:
+def proposal_loss(scores: Tensor, overlaps: Tensor) -> Tensor:
     """Eq. 2 with every right proposal counted, and a term that makes each score a log-odds of being right."""
-    rightness = ((overlaps - _RIGHT) / 0.06).sigmoid()
-    found = (scores.log_softmax(-1) + (rightness + 1e-6).log()).logsumexp(-1) * (overlaps > _RIGHT).any(-1)
+    rightness = ((overlaps - RIGHT_IOU) / 0.06).sigmoid()
+    found = (scores.log_softmax(-1) + (rightness + 1e-6).log()).logsumexp(-1) * (overlaps > RIGHT_IOU).any(-1)
     return 4 * functional.binary_cross_entropy_with_logits(scores, rightness) - found.mean()
 
 
-def _mirrored(given: dict[str, Tensor], targets: Floats) -> tuple[dict[str, Tensor], Tensor]:
-    """Half of the batches are seen in a mirror. The networks leave left and right to the templates."""
-    boxes = {name: given[name] for name in ("boxes", "places") if name in given}
-    boxes["target"] = torch.tensor(targets)[:, None]
-    if torch.rand(()) < 0.5:
-        flip = torch.tensor([1.0, 0, 1, 0])
-        boxes = {name: flip + box[..., [2, 1, 0, 3]] * (1 - 2 * flip) for name, box in boxes.items()}
-    target = boxes.pop("target")
-    return given | boxes, target
+def toss() -> bool:
+    """Return whether to see a batch in a mirror, as half of them are."""
+    return bool(torch.rand(()) < 0.5)
 
 
-def _marked(photo: Labelled) -> list[Caption]:
-    if captions := [caption for caption in photo.captions if caption.phrases]:
-        return captions
+def tensors_seen(inputs: Inputs, targets: Floats, mirrored: bool) -> tuple[dict[str, Tensor], Tensor]:
+    """Return a batch and its (B, 1, 4) target boxes as tensors, with every box mirrored if that is asked."""
+    if mirrored:
+        inputs = inputs | {name: mirror(inputs[name]) for name in ("boxes", "places") if name in inputs}
+        targets = mirror(targets)
+    return tensors(inputs), torch.tensor(targets)[:, None]
+
+
+def _named_objects(photo: Labelled) -> list[Caption]:
     names: dict[str, list[Box]] = {}
     for name, box in photo.objects or ():
         names.setdefault(name, []).append(box)

@@ -8,13 +8,12 @@ from torch.nn import functional
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.heads import Heads
 from deixis.models.layers import DIRECTION
-from deixis.models.pirc.pin import Classifier
+from deixis.models.pirc.pin import CategoryClassifier
 from deixis.models.pirc.wpin import WeakRanker
 from deixis.models.record import CATEGORIES, REGIONS, Ints
 from deixis.models.regions import Regions
 from deixis.query.grounding.grounder import Grounder
 from deixis.query.grounding.mentions import Mentions, Sentence
-from deixis.query.grounding.proposals import categories_of
 from deixis.training.data.corpus import Corpus
 from deixis.training.fitting import Trainer, exported, tensors
 from deixis.training.pirc.grounding import SAMPLE, classifier_inputs, cluster
@@ -29,10 +28,10 @@ def train_wpin(heads: Heads, corpus: Corpus, text: TextEncoder, trainer: Trainer
     sentences = [Sentence(query.text, [p for p in query.phrases if not p.negated]) for _, query in captions]
     mentions = Mentions.of(sentences, [row for row, _ in captions], text)
     rows = np.arange(len(mentions))
-    centres = cluster(mentions, rows, trainer)
+    centres, categories = cluster(mentions, rows, trainer)
     named = torch.zeros(len(records), CATEGORIES)
-    named[mentions.photos, categories_of(mentions, centres)] = 1
-    regions, classifier = Regions(records), Classifier()
+    named[mentions.photos, categories] = 1
+    regions, classifier = Regions(records), CategoryClassifier()
 
     def data_driven(rows: Ints) -> Tensor:
         """Eq. 12, with a soft maximum for its mean, since most regions are of no named category."""
@@ -41,9 +40,11 @@ def train_wpin(heads: Heads, corpus: Corpus, text: TextEncoder, trainer: Trainer
 
     trainer.fit("WPIN, categories", classifier, np.unique(mentions.photos), data_driven, epochs=4, batch=16)
     parts = {"centres": centres, "classifier": exported(classifier, classifier_inputs(regions, SAMPLE))}
-    heads = heads.with_model("pin", parts)
+    # IRN, and PRN's choice for a sentence, read the PIN that this replaces. PRN's instance scores do not.
+    searching = {name: part for name, part in heads.parts("prn").items() if name != "referents"}
+    heads = heads.without("irn").with_model("prn", searching).with_model("pin", parts)
     heads.categorise(records)
-    grounder = Grounder(heads, mentions, regions)
+    grounder = Grounder(heads, text, mentions, regions)
     ranker = WeakRanker(torch.tensor(text.projection.nouns), torch.tensor(centres))
     chunks = np.array_split(rows, 1 + len(rows) // 128)
     transferred = torch.cat([ranker.transferred(**tensors(grounder.pin_inputs(chunk))) for chunk in chunks])
@@ -51,8 +52,8 @@ def train_wpin(heads: Heads, corpus: Corpus, text: TextEncoder, trainer: Trainer
     def reconstruction(rows: Ints) -> Tensor:
         """The phrase must be told from the batch's other phrases by its reconstruction."""
         given = tensors(grounder.pin_inputs(rows))
-        scores = ranker.attend(given["looks"], given["phrase"], transferred[rows])
-        rebuilt = functional.normalize(ranker.reconstruct(given["looks"], scores), dim=-1)
+        scores = ranker.attend(given["appearance"], given["phrase"], transferred[rows])
+        rebuilt = functional.normalize(ranker.reconstruct(given["appearance"], scores), dim=-1)
         words = functional.normalize(given["phrase"][:, :DIRECTION], dim=-1)
         loss = functional.cross_entropy(_SHARPNESS * rebuilt @ words.T, torch.arange(len(rows)))
         return loss + _TETHER * (scores - transferred[rows]).var(-1).mean()

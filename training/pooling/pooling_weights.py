@@ -1,6 +1,8 @@
-"""Learns the pooling weights (β of the first paper's Eq. 4) by ranking, starting from the templates."""
+"""Learns the pooling weights (β in the spatial pooling paper's Eq. 4), starting from the templates."""
 
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,100 +12,132 @@ from torch.nn import functional
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.heads import Heads
 from deixis.models.odds import log_sigmoid
-from deixis.models.pooling.relations import OPPOSITES
-from deixis.models.pooling.templates import CELLS, SIDE, Templates, cells
-from deixis.models.record import Records
+from deixis.models.pooling.relations import OPPOSITES, SPATIAL
+from deixis.models.pooling.templates import CELLS, DIRECTIONS, MIRRORS, SIDE, Templates, cells, maps
+from deixis.models.record import Floats, Ints
 from deixis.models.regions import Regions, pick
-from deixis.query.ranking.assignment import is_required, top
+from deixis.query.graph import Query
+from deixis.query.ranking.assignment import is_required, prominence, top
 from deixis.query.ranking.ranker import Ranker
-from deixis.training.data.judgements import Judgements
-from deixis.training.data.labels import Judged
+from deixis.training.data.corpus import Corpus
+from deixis.training.data.labels import Judged, TooFewLabels
+from deixis.training.data.statements import contrasts, judged_searches
 from deixis.training.fitting import Trainer, minimise, ranking_loss
-from deixis.training.pooling.templates import MIRRORS, blurred, steadied
+from deixis.training.pooling.templates import blurred, steadied
 
 _PHOTOS, _REGIONS = 48, 4  # the likeliest, for each query and each of its phrases
-_STIFFNESS = 0.05
+_STIFFNESS = 0.15
+_SHARPNESS, _ANCHOR = 1.5, 0.1
+_ENOUGH = 20  # statements
+
+Pairs = tuple[Floats, Ints]  # for N photos: (N, K, K) log-weights of pairs of boxes, and (N, K, K, 3) cells
 
 
-def train_pooling(
-    heads: Heads,
-    queries: Sequence[Judged],
-    judgements: Judgements,
-    records: Records,
-    text: TextEncoder,
-    trainer: Trainer,
+def teaches_pooling(query: Query) -> bool:
+    """Return whether a statement is one of those that the pooling weights learn from.
+
+    They are half of those with two things and one spatial relation. The other half are left to the fusion,
+    which would trust the templates too much if it met them only where they were fitted.
+    """
+    plain = [is_required(phrase) and not (phrase.count or phrase.position) for phrase in query.phrases]
+    if plain != [True, True] or [link.negated for link in query.relations] != [False]:
+        return False
+    names = " ".join(sorted(phrase.names[0] for phrase in query.phrases))
+    return query.relations[0].relation in SPATIAL and zlib.crc32(names.encode(errors="replace")) % 2 == 0
+
+
+def train_pooling_weights(
+    heads: Heads, corpus: Corpus, queries: Sequence[Judged], text: TextEncoder, trainer: Trainer
 ) -> Heads:
-    """Only queries of two things and one relation teach it, and only about that relation and its like."""
-    ranker, regions = Ranker(heads, text), Regions(records)
-    tables = ranker.templates.tables
-    pairs = [
-        judged for judged in queries if _is_pair(judged) and judged.query.relations[0].relation in tables
+    """A statement teaches only its own relation, its opposite and its mirror image."""
+    heads.categorise(corpus.records)
+    ranker, photos = Ranker(heads.without("compatibility"), text), Regions(corpus.records)
+    names = [name for name in SPATIAL if name in ranker.templates.tables]
+
+    def usable(*statements: Query) -> bool:
+        return all(teaches_pooling(each) and each.relations[0].relation in names for each in statements)
+
+    searches = [each for each in judged_searches(corpus, queries) if each.true.any() and usable(each.query)]
+    choices = [each for each in contrasts(corpus) if each.kind != "swap" and usable(each.true, each.false)]
+    if len(searches) + len(choices) < _ENOUGH:
+        raise TooFewLabels(
+            f"the pooling weights need {2 * _ENOUGH} queries or choices with a spatial relation"
+        )
+    ranked, chosen = [], []
+    for done, search in enumerate(searches, 1):
+        rough = ranker.rough(ranker.encode(replace(search.query, relations=())), photos)
+        rows = top(np.where(search.true | search.false, rough, -np.inf), _PHOTOS)
+        pairs = _pairs(search.query, Regions(corpus.records[rows]), ranker, names)
+        ranked.append((*pairs, search.true[rows], search.false[rows]))
+        trainer.progress("Pooling weights", done, len(searches))
+    for choice in choices:
+        photo = Regions(corpus.records[choice.photo, None])
+        both = zip(
+            *(_pairs(query, photo, ranker, names) for query in (choice.true, choice.false)), strict=True
+        )
+        chosen.append((*map(np.concatenate, both), [True, False], [False, True]))
+    groups = [
+        [torch.tensor(np.array(column)) for column in zip(*rows, strict=True)]
+        for rows in (ranked, chosen)
+        if rows
     ]
-    if not pairs:
-        return heads
-    taught = {judged.query.relations[0].relation for judged in pairs}
-    names = sorted({like for name in taught for like in (name, OPPOSITES.get(name, name)) if like in tables})
-    columns = []
-    for done, judged in enumerate(pairs, 1):
-        [link], found = (
-            judged.query.relations,
-            ranker.score(ranker.encode(judged.query), regions, ()).candidates,
-        )
-        assert found is not None
-        photos = top(log_sigmoid(found.logits.max(-1)).sum(-1), _PHOTOS)
-        ends = []
-        for end in (link.subject, link.object):
-            best = top(found.logits[photos, end], _REGIONS)
-            ends.append(
-                [pick(column[photos, end], best) for column in (found.logits, found.boxes, found.regions)]
-            )
-        (first, subjects, one), (second, objects, other) = ends
-        things = (
-            log_sigmoid(first)[..., None]
-            + log_sigmoid(second)[:, None]
-            - 60 * (one[..., None] == other[:, None])
-        )
-        places = (
-            np.stack(cells(subjects[:, :, None], objects[:, None]), -1) + names.index(link.relation) * CELLS
-        )
-        columns.append((things, places, *(mask[photos] for mask in judgements.of(judged))))
-        trainer.progress("Pooling weights", done, len(pairs))
-    things, places, relevant, wrong = (
-        torch.tensor(np.array(column)) for column in zip(*columns, strict=True)
-    )
-    start = torch.tensor(np.array([tables[name] for name in names]))
+    start = torch.tensor(np.array([ranker.templates.tables[name] for name in names]))
 
     def learned(change: Tensor) -> Tensor:
-        # A weight for each cell learns the training photos by heart. One for each row and column does not.
-        shifts = _shared(change[:, 0, :, None] + change[:, 1, None], names)
-        changed = start + blurred(functional.pad(shifts.flatten(1), (0, CELLS - SIDE * SIDE)))
+        changed = start + blurred(_shared(_as_tables(change, names), names))
         return torch.stack([steadied(name, table) for name, table in zip(names, changed, strict=True)])
 
     def loss(change: Tensor) -> Tensor:
-        fits = functional.logsigmoid(learned(change).flatten()[places].sum(-1))
-        scores = 1.5 * (things + fits).flatten(2).amax(-1)
-        return ranking_loss(scores, relevant, wrong).sum() + _STIFFNESS * change.square().sum()
+        total, tables = _STIFFNESS * change.square().sum(), learned(change).flatten()
+        for things, places, true, false in groups:
+            fits = functional.logsigmoid(tables[places].sum(-1))
+            total = (
+                total
+                + ranking_loss((_SHARPNESS * (things + fits)).flatten(2).logsumexp(-1), true, false).sum()
+            )
+            # Ranking alone would let the templates sink, and stop being probabilities.
+            drift = (
+                things.flatten(2).softmax(-1) * (tables - start.flatten())[places].sum(-1).flatten(2)
+            ).sum(-1)
+            total = total + _ANCHOR * len(true) * drift[true].mean().square()
+        return total
 
-    weights = learned(torch.tensor(minimise(np.zeros((len(names), 2, SIDE), np.float32), loss, steps=40)))
-    parts = Templates(dict(zip(names, weights.numpy(), strict=True))).to_parts()
-    return heads.with_model("compatibility", heads.parts("compatibility") | parts)
+    change = minimise(np.zeros((len(names), 2 * SIDE + CELLS - SIDE * SIDE), np.float32), loss, steps=40)
+    tables = dict(zip(names, learned(torch.tensor(change)).numpy(), strict=True))
+    return heads.with_model("compatibility", Templates(tables).to_parts())
 
 
-def _is_pair(judged: Judged) -> bool:
-    query = judged.query
-    plain = [is_required(phrase) and not (phrase.count or phrase.position) for phrase in query.phrases]
-    return (
-        bool(judged.relevant)
-        and plain == [True, True]
-        and [link.negated for link in query.relations] == [False]
-    )
+def _pairs(query: Query, photos: Regions, ranker: Ranker, names: list[str]) -> Pairs:
+    [link], found = query.relations, ranker.score(ranker.encode(query), photos).candidates
+    assert found is not None
+    appeal, ends = log_sigmoid(found.logits) + prominence(found.boxes), []
+    for end in (link.subject, link.object):
+        best = top(appeal[:, end], _REGIONS)
+        ends.append([pick(column[:, end], best) for column in (appeal, found.boxes, found.regions)])
+    (first, subjects, one), (second, objects, other) = ends
+    things = first[..., None] + second[:, None] - 60 * (one[..., None] == other[:, None])
+    places = np.stack(cells(subjects[:, :, None], objects[:, None]), -1) + names.index(link.relation) * CELLS
+    return things.astype(np.float32), places
 
 
-def _shared(change: Tensor, names: list[str]) -> Tensor:
+def _as_tables(change: Tensor, names: list[str]) -> Tensor:
+    """A weight for each offset would learn the photos by heart, so there is one for each row and column."""
+    offsets = change[:, :SIDE, None] + change[:, None, SIDE : 2 * SIDE]
+    has_other_maps = torch.tensor([name not in DIRECTIONS for name in names])[:, None]
+    return torch.cat([offsets.flatten(1), change[:, 2 * SIDE :] * has_other_maps], -1)
+
+
+def _shared(tables: Tensor, names: list[str]) -> Tensor:
     """A relation changes as its opposite does, turned round, and as its mirror image does."""
 
-    def of(change: Tensor, name: str | None) -> Tensor:
-        return change[names.index(name)] if name in names else torch.zeros(SIDE, SIDE)
+    def flipped(tables: Tensor, name: str | None, axes: dict[str, list[int]]) -> Tensor:
+        if name not in names:
+            return torch.zeros(CELLS)
+        parts = maps(tables[names.index(name)]).items()
+        return torch.cat([values.flip(axes.get(part, [])).flatten() for part, values in parts])
 
-    change = change + torch.stack([of(change, OPPOSITES.get(name)).flip(0, 1) for name in names])
-    return (change + torch.stack([of(change, MIRRORS.get(name, name)).flip(1) for name in names])) / 2
+    converse = {"offset": [0, 1], "contact": [0], "depth": [0]}
+    tables = tables + torch.stack([flipped(tables, OPPOSITES.get(name), converse) for name in names])
+    return (
+        tables + torch.stack([flipped(tables, MIRRORS.get(name, name), {"offset": [1]}) for name in names])
+    ) / 2

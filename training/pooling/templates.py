@@ -14,14 +14,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from deixis.models.boxes import mirror
 from deixis.models.heads import Heads
 from deixis.models.pooling.relations import COMPARATIVES, KIN, OPPOSITES, PREPOSITIONS, SPATIAL
 from deixis.models.pooling.templates import (
     ANY,
     CELLS,
     DIRECTIONS,
+    MIRRORS,
     SIDE,
-    TABLE_PARTS,
     Templates,
     cells,
     maps,
@@ -30,8 +31,6 @@ from deixis.models.pooling.templates import (
 from deixis.models.record import Floats
 from deixis.training.data.labels import Labelled, TooFewLabels
 from deixis.training.fitting import Trainer, minimise
-
-MIRRORS = {"left of": "right of", "right of": "left of"}
 
 _ENOUGH = 20  # examples, for a relation outside the usual ones to get a template
 _BORROWED = 400  # the most examples' worth that synonyms and opposites lend
@@ -45,15 +44,18 @@ def train_templates(heads: Heads, photos: Sequence[Labelled], trainer: Trainer) 
     examples, unrelated = defaultdict(list), []
     for photo in photos:
         for subject, relation, object in photo.triplets:
-            examples[relation].append((subject, object))
-        boxes = sorted({box for triplet in photo.triplets for box in (triplet.subject, triplet.object)})
+            examples[relation].append((subject.box, object.box))
+        boxes = sorted(
+            {box for triplet in photo.triplets for box in (triplet.subject.box, triplet.object.box)}
+        )
         unrelated += permutations(boxes[:30], 2)
     if not examples:
         raise TooFewLabels('templates are estimated from "triplets", and the data has none')
     verbs = [pairs for name, pairs in examples.items() if name not in PREPOSITIONS.values()]
     examples[ANY] = [pair for pairs in verbs for pair in pairs[:_BORROWED]]
     pairs = {name: np.array(found, np.float32).reshape(-1, 2, 4) for name, found in examples.items()}
-    background = _mirrored(trainer.random().permutation(np.array(unrelated, np.float32))[:_UNRELATED], True)
+    sample = trainer.random().permutation(np.array(unrelated, np.float32))[:_UNRELATED]
+    background = np.concatenate([sample, mirror(sample)])
     names = {*SPATIAL, *(name for name in pairs if len(pairs[name]) >= _ENOUGH)} - set(COMPARATIVES)
     tables = {}
     for done, name in enumerate(sorted(names), 1):
@@ -65,8 +67,7 @@ def train_templates(heads: Heads, photos: Sequence[Labelled], trainer: Trainer) 
         raise TooFewLabels(f"no relation has enough triplets for a template, which takes {_ENOUGH}")
     # Other relations keep what they had. Pooling weights that began from the old templates would hide these.
     pooled = {name: table for name, table in tables_in(heads, "compatibility").items() if name not in tables}
-    unaries = {name: part for name, part in heads.parts("compatibility").items() if name not in TABLE_PARTS}
-    heads = heads.with_model("compatibility", unaries | (Templates(pooled).to_parts() if pooled else {}))
+    heads = heads.with_model("compatibility", Templates(pooled).to_parts() if pooled else {})
     return heads.with_model("templates", Templates(tables_in(heads, "templates") | tables).to_parts())
 
 
@@ -95,11 +96,6 @@ def _kernel(length: int, width: float) -> Tensor:
     return (-((places[:, None] - places) / width).square() / 2).softmax(-1)
 
 
-def _mirrored(pairs: Floats, both: bool = False) -> Floats:
-    mirrored = pairs[..., [2, 1, 0, 3]] * np.array([-1, 1, -1, 1], np.float32)
-    return np.concatenate([pairs, mirrored]) if both else mirrored
-
-
 def _examples(name: str, pairs: dict[str, Floats]) -> Weighted:
     """Its own, those of its opposite turned round, and those of its kin; then all those in a mirror."""
     none = np.zeros((0, 2, 4), np.float32)
@@ -119,7 +115,7 @@ def _examples(name: str, pairs: dict[str, Floats]) -> Weighted:
         )
 
     (straight, weights), (other, other_weights) = of(name), of(MIRRORS.get(name, name))
-    return np.concatenate([straight, _mirrored(other)]), np.concatenate([weights, other_weights])
+    return np.concatenate([straight, mirror(other)]), np.concatenate([weights, other_weights])
 
 
 def _contrast(name: str, positives: Weighted, background: Floats) -> Weighted:

@@ -20,7 +20,7 @@ from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.record import RECORD
-from deixis.models.regions import RIVALRY, Regions
+from deixis.models.regions import Regions
 from deixis.workers.check import check
 
 SMALL = "from deixis.indexer.ann import segments; segments.SMALLEST, segments.LARGEST = 8, 128"
@@ -133,7 +133,7 @@ def test_the_files_agree_with_the_store(writer):
     regions, vector = Regions(writer.store.records(numbers)), np.random.default_rng(0).normal(0, 0.1, 128)
     vector = np.append(vector[:-1], 1).astype(np.float32)
     photos, places, _ = entries.REGION_ENTRIES.entries(regions, entries.REGION_ENTRIES.min_priority(regions))
-    exact = (regions.vectors @ vector - RIVALRY * regions.salience)[photos, places]
+    exact = regions.logits(vector[None])[:, 0][photos, places]
     known = entries.pack_ids(numbers[photos], regions.records["boxes"][photos, places])
     assert entries.unpack_boxes(known.view(entries.ENTRY_ID)["box"]) == pytest.approx(
         regions.boxes[photos, places], abs=0.002

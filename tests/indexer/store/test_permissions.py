@@ -9,7 +9,7 @@ from standins import add_photos, index, put_photos
 from deixis.indexer.ann import segments
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.backup import backup
-from deixis.indexer.upkeep.refresh_categories import save_heads
+from deixis.indexer.upkeep.own_heads import install_heads
 from deixis.indexer.upkeep.source_folders import remove
 from deixis.models.heads import Heads
 
@@ -46,7 +46,7 @@ def test_an_index_and_its_backup_are_for_the_owner_alone(tmp_path, existing):
         path.chmod(0o777)
     index(put_photos(tmp_path / "photos", 1), folder)
     publish_more(folder, "/more")
-    save_heads(folder, Heads("other backbones"))
+    install_heads(folder, Heads("other backbones"))
     assert modes(folder) == [{0o700}, {0o600}]
     share(folder)
     backup(folder, copy)
@@ -62,7 +62,7 @@ def test_later_commands_keep_an_index_shared(tmp_path):
         os.chown(path, *owner)
     index(put_photos(tmp_path / "photos", 2), folder)
     publish_more(folder, "/more")
-    save_heads(folder, Heads("other backbones"))
+    install_heads(folder, Heads("other backbones"))
     remove(folder, "/more/0.jpg", prune=True)
     assert list(folder.glob("faiss/*.table")) and modes(folder) == [{0o750}, {0o640}]
     assert {(path.stat().st_uid, path.stat().st_gid) for path in folder.rglob("*")} == {owner}

@@ -83,7 +83,7 @@ def ranker(archive):
 
 
 def found(retriever, ranker, query=QUERIES["pair"], size=10, filters=None):
-    return retriever.shortlist(ranker.encode(query), ranker, size, filters)[0].tolist()
+    return [each.number for each in retriever.best(ranker.encode(query), ranker, size, filters)]
 
 
 def scanned(store, ranker, query=QUERIES["pair"], size=10, filters=None):
@@ -102,7 +102,7 @@ def test_reading_a_few_photos_finds_what_a_scan_does(archive, ranker, kind, monk
     wanted, read, records = scanned(archive, ranker, QUERIES[kind]), [], archive.records
     retriever = Retriever(archive, ranked=60)
     found(retriever, ranker)
-    monkeypatch.setattr(archive, "records", lambda numbers: read.extend(numbers) or records(numbers))
+    monkeypatch.setattr(archive, "records", lambda some, **how: read.extend(some) or records(some, **how))
     assert len(set(wanted) & set(found(retriever, ranker, QUERIES[kind]))) >= 8
     assert len(set(read)) <= archive.count() / 4
 
@@ -116,7 +116,7 @@ def test_the_shipped_heads_find_most_of_it(archive):
 def test_ruling_out_alone_finds_photos_without_the_thing(archive, ranker):
     encoded = ranker.encode(parse("no cats"))
     scores = ranker.score(encoded, Regions(archive.records(archive.numbers()))).logits
-    assert Retriever(archive, ranked=60).shortlist(encoded, ranker, 10, None)[1].min() >= np.quantile(
+    assert Retriever(archive, ranked=60).best(encoded, ranker, 10, None)[-1].logit >= np.quantile(
         scores, 0.95
     )
 
@@ -192,13 +192,13 @@ def test_an_overwritten_file_is_refused_clearly(copy, ranker):
         found(Retriever(copy.store), ranker)
 
 
-def test_remembered_evidence_changes_no_answer_and_is_bounded(archive, ranker, monkeypatch):
+def test_cached_phrase_searches_change_no_answer(archive, ranker, monkeypatch):
     queries = [
         parse(text) for text in ("a wheel on the left", "a wheel on the right", "two wheels", "a wheel")
     ]
     fresh = [found(Retriever(archive, ranked=60), ranker, query) for query in queries]
-    for room in (phrase_search.REMEMBERED, 0):
-        monkeypatch.setattr(phrase_search, "REMEMBERED", room)
+    for room in (phrase_search.CACHE_BYTES, 0):
+        monkeypatch.setattr(phrase_search, "CACHE_BYTES", room)
         retriever = Retriever(archive, ranked=60)
         assert [found(retriever, ranker, query) for query in queries * 2] == fresh * 2
 

@@ -8,8 +8,9 @@ import pytest
 from deixis.models.heads import Heads
 from deixis.models.odds import log_sigmoid, sigmoid
 from deixis.models.pooling.templates import Templates
+from deixis.models.regions import pick
 from deixis.query.parse import parse
-from deixis.query.ranking.assignment import Candidates, assign
+from deixis.query.ranking.assignment import Candidates, assign, prominence
 from deixis.query.ranking.geometry import place_fit, relation_fit
 
 TEMPLATES = Templates.of(Heads("untrained"))
@@ -36,12 +37,12 @@ def scene(*phrases):
     return Candidates(np.arange(logits.size).reshape(logits.shape), boxes, logits)
 
 
-def total(found):
-    return sum(
-        fit
-        for group in (found.objects, found.places, found.relations, found.tallies)
-        for fit in group.values()
-    )
+def total(query, found, beam):
+    """The log-probability of the best assignment, and its boxes' prominence."""
+    best = assign(query, found, TEMPLATES, beam)
+    things = [log_sigmoid(pick(found.logits[:, number], choice)) for number, choice in best.chosen.items()]
+    fits = [*things, *best.places.values(), *best.relations.values(), *best.tallies.values()]
+    return sum(fits), sum(map(prominence, best.boxes.values()))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -64,8 +65,9 @@ def test_a_wide_beam_finds_the_best_distinct_regions(text, seed):
             boxes = dict(enumerate(found.boxes[at]))
             fits = [place_fit(phrase, boxes[number]) for number, phrase in enumerate(query.phrases)]
             fits += [relation_fit(link, boxes, TEMPLATES) for link in query.relations]
+            fits += list(prominence(found.boxes[at]))
             best[photo] = max(best[photo], log_sigmoid(found.logits[at]).sum() + sum(fits))
-    assert total(assign(query, found, TEMPLATES, 64)) == pytest.approx(best, abs=1e-3)
+    assert sum(total(query, found, 64)) == pytest.approx(best, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +81,7 @@ def test_a_wide_beam_finds_the_best_distinct_regions(text, seed):
 )
 def test_a_count_is_the_chance_of_so_many(text, numbers):
     found = random_candidates(0, 1)
-    found.boxes[:] = 0, 0, 1, 1
+    found.boxes[:], found.logits[..., 0] = (0, 0, 1, 1), 1.5
     chances, exact = sigmoid(found.logits[:, 0]), np.zeros((5, 5))
     for there in product([False, True], repeat=4):
         exact[sum(there)] += np.where(there, chances, 1 - chances).prod(-1)
@@ -110,12 +112,24 @@ def test_a_count_is_the_chance_of_so_many(text, numbers):
         ("the tallest man left of a tree", ([LEFT, TALL], [MIDDLE]), False),
         ("a dog on the right", ([RIGHT],), True),
         ("a dog on the right", ([LEFT, MIDDLE],), False),
-        ("at least 100 dogs", ([LEFT, MIDDLE],), False),
+        ("at least 80 dogs", ([LEFT, MIDDLE],), False),
     ],
 )
 def test_conditions_mean_what_they_say(text, boxes, holds):
-    [chance] = np.exp(total(assign(parse(text), scene(*boxes), TEMPLATES, 8)))
+    [chance] = np.exp(total(parse(text), scene(*boxes), 8)[0])
     assert chance > 0.9 if holds else chance < 0.25
+
+
+def test_doubtful_instances_that_are_alike_are_counted_together():
+    found = scene([LEFT, MIDDLE, RIGHT])
+    found.logits[0, 0, :3] = -2
+    one, three = (assign(parse(f"exactly {n} dogs"), found, TEMPLATES, 8).tallies[0] for n in (1, 3))
+    assert three > one
+
+
+def test_of_two_sure_instances_the_larger_is_chosen():
+    for boxes in ([[0, 0, 0.05, 0.05], RIGHT], [RIGHT, [0, 0, 0.05, 0.05]]):
+        assert assign(parse("a dog"), scene(boxes), TEMPLATES, 8).boxes[0][0].tolist() == pytest.approx(RIGHT)
 
 
 def test_the_most_phrases_each_get_a_region_of_their_own():
