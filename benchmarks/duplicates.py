@@ -2,53 +2,78 @@
 
 import time
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import chain, cycle
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import exists
 from deixis.query.duplicates.report import duplicates
+from deixis.query.engine import Engine
 from deixis.workers.indexing.job import index
 
 from . import edited_photos
 from .archives import DATA, cache, real, sizes, synthetic
 from .edited_photos import COPIES, OTHER_PHOTOS, jpeg
+from .queries import by_kind
 from .report import Figure, main
 
 _COPIES, _OTHERS, _PAGES = 180, 20, 3
 
 
 def measure(work: Path, quick: bool) -> Iterator[Figure]:
-    yield from _accuracy(work)
-    seconds = []
-    for size in sizes(quick):
-        cache(store := synthetic(work, size))
-        began = time.perf_counter()
-        duplicates(store.folder)
-        seconds.append(time.perf_counter() - began)
-        yield Figure(f"`duplicates` on {size:,} synthetic photos", seconds[-1], "s")
-    small, large = np.divide(seconds, sizes(quick))
-    yield Figure("- time for each photo, larger against smaller", large / small, "×", "about 1")
-
-
-def _accuracy(work: Path) -> Iterator[Figure]:
     originals = _write_edits(work / "edits")
     if not exists(work / "edited"):
         index(work / "edits", work / "edited")
-    store = real(work)
-    groups = [set(group.paths) for group in duplicates([store.folder, work / "edited"])]
-    joined = {
-        copy: any({copy, original} <= group for group in groups) for copy, original in originals.items()
-    }
-    name = f"of {len(joined)} edited copies among {store.count():,} photos, joined their original"
-    yield Figure(name, 100 * np.mean([*joined.values()]), "%", ">= 95")
+    stores = [real(work), Store.open(work / "edited")]
+    yield from _accuracy(stores, originals)
+    yield _stacking(stores, "the real photos and their copies")
+    rates = []
+    for size in sizes(quick):
+        cache(store := synthetic(work, size))
+        count, began = sum(each.count() for each in (store, *stores)), time.perf_counter()
+        groups = _groups([store, *stores])
+        rates.append((time.perf_counter() - began) / count)
+        yield Figure(f"`duplicates`, with {size:,} synthetic photos more", rates[-1] * count, "s")
+        yield Figure("- copies that joined their original", _percent_joined(groups, originals), "%", ">= 95")
+    yield Figure("time for each photo, larger against smaller", rates[1] / rates[0], "×", "about 1")
+    yield _stacking([synthetic(work, sizes(quick)[1])], f"{sizes(quick)[1]:,} synthetic photos")
+
+
+def _accuracy(stores: list[Store], originals: dict[str, str]) -> Iterator[Figure]:
+    groups = _groups(stores)
+    name = f"of {len(originals)} edited copies among {stores[0].count():,} photos, joined their original"
+    yield Figure(name, _percent_joined(groups, originals), "%", ">= 95")
     for edit in COPIES:
-        own = [found for copy, found in joined.items() if Path(copy).parent.name == edit.__name__]
-        yield Figure(f"- {edit.__name__.replace('_', ' ')}", 100 * np.mean(own), "%")
+        own = {copy: original for copy, original in originals.items() if f"/{edit.__name__}/" in copy}
+        yield Figure(f"- {edit.__name__.replace('_', ' ')}", _percent_joined(groups, own), "%")
     mixed = [group for group in groups if len({originals.get(path, path) for path in group}) > 1]
     yield Figure("groups that hold different photos", len(mixed), "", "0")
+
+
+def _groups(stores: list[Store]) -> list[set[str]]:
+    return [set(group.paths) for group in duplicates([store.folder for store in stores])]
+
+
+def _percent_joined(groups: list[set[str]], originals: dict[str, str]) -> float:
+    group_of = {path: group for group in groups for path in group}
+    return 100 * np.mean([original in group_of.get(copy, ()) for copy, original in originals.items()])
+
+
+def _stacking(stores: list[Store], name: str) -> Figure:
+    """Return the median time that `--stack` adds to a search, after a first run of each query."""
+    added = []
+    with Engine([store.folder for store in stores]) as engine:
+        for query in chain.from_iterable(by_kind().values()):
+            times = []
+            for stack in (True, False, True):
+                began = time.perf_counter()
+                engine.search(query, min_score=0, stack=stack)
+                times.append(time.perf_counter() - began)
+            added.append(times[2] - times[1])
+    return Figure(f"`--stack` adds to a search of {name}", 1000 * np.median(added), "ms", "30% of a search")
 
 
 def _write_edits(folder: Path) -> dict[str, str]:

@@ -1,29 +1,19 @@
 """Gives a command one option for each filter that `indexer/store/filters.py` declares."""
 
 from collections.abc import Callable
-from functools import wraps
-from inspect import Parameter, Signature, signature
-from typing import Annotated, Any
+from inspect import Parameter
+from typing import Annotated
 
 import typer
 
+from deixis.cli.option_groups import with_option_group
 from deixis.indexer.store.filters import FILTERS, Filter, Filters
 
 
 def with_filter_options(command: Callable[..., None]) -> Callable[..., None]:
     """Return the command with the filters' options in place of its keyword parameter `filters`."""
-
-    @wraps(command)
-    def run(**options: Any) -> None:
-        filters = Filters(**{name: options.pop(name) for name in FILTERS})
-        command(filters=filters, **options)
-
-    own = [parameter for parameter in signature(command).parameters.values() if parameter.name != "filters"]
-    parameters = [*own, *(_option(name, declared) for name, declared in FILTERS.items())]
-    # Typer reads a command's options from these two attributes.
-    run.__dict__["__signature__"] = Signature(parameters)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+    parameters = [_option(name, declared) for name, declared in FILTERS.items()]
+    return with_option_group(command, "filters", Filters, parameters)
 
 
 def _option(name: str, declared: Filter) -> Parameter:

@@ -53,15 +53,15 @@ def query_builder(
     like: str | None,
     arrangement: str | None,
     boxes: Sequence[str],
-) -> Callable[["Engine"], Query]:
-    """Check the options, and return a function that makes their query.
+) -> Callable[["Engine"], Query | None]:
+    """Check the options, and return a function that makes their query, or None if they give none.
 
     Only an example photo needs the engine, so all other mistakes are refused before an index is opened.
     """
     from deixis.query.language.sketch import sketch
     from deixis.query.parse import parse
 
-    if sum(way is not None for way in (text, things, like, arrangement)) != 1:
+    if sum(way is not None for way in (text, things, like, arrangement)) > 1:
         raise UsageError(
             'give one of a query such as "a dog left of a bicycle", --sketch, --like and --arrangement'
         )
@@ -75,7 +75,7 @@ def query_builder(
         return lambda engine: engine.like(like, *regions)
     if regions:
         raise UsageError("--box goes with --like or --arrangement")
-    query = sketch(map(_labelled_box, things)) if things else parse(text or "")
+    query = sketch(map(_labelled_box, things)) if things else None if text is None else parse(text)
     return lambda _: query
 
 

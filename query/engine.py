@@ -4,8 +4,7 @@ import os
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice, takewhile
-from typing import Self
+from typing import Any, Self
 
 from deixis.errors import DeixisError, UsageError
 from deixis.hardware import core_count
@@ -21,13 +20,14 @@ from deixis.query.grounding import single_photo
 from deixis.query.hit import Answer, Grounding, Hit
 from deixis.query.language import examples
 from deixis.query.language.limits import check_k, check_phrases
+from deixis.query.options import HitOptions
 from deixis.query.parse import parse, parse_caption
 from deixis.query.ranking.ranker import Ranker
 from deixis.query.retrieval.hits import as_hits
 from deixis.query.retrieval.photo_features import PhotoFeatures, PhotoRef
 from deixis.query.retrieval.retriever import Retriever
+from deixis.query.retrieval.selection import Selection, Selector
 
-_SPARE = 2  # photos, in case some are removed during the search
 _CLOSEST = 3  # photos that are offered when none passes the cut-off
 
 
@@ -54,6 +54,7 @@ class Engine:
                 )
         self._threads = threads
         self._retrievers = [Retriever(store, threads) for store in self.stores]
+        self._selector = Selector(self.stores, self._retrievers)
         self._features = PhotoFeatures(self.stores, self._backbones, threads)
         self._text = TextEncoder(self._backbones, threads)
         self._heads = None if heads is None else Heads.choose(heads, None, self._backbones)
@@ -74,7 +75,7 @@ class Engine:
         for retriever in self._retrievers:
             retriever.close()
         self.stores, self._retrievers, self._loaded, self._heads = [], [], None, None
-        del self._features, self._text
+        del self._selector, self._features, self._text
 
     @property
     def ranker(self) -> Ranker:
@@ -102,56 +103,59 @@ class Engine:
 
     def search(
         self,
-        query: str | Query,
+        query: str | Query | None = None,
         k: int = 10,
         min_score: float | None = None,
         filters: Filters | None = None,
         explain: bool = False,
+        **options: Any,
     ) -> list[Hit]:
         """The best `k` photos. Without `min_score` only plausible ones are given, so there may be none.
 
-        `explain` fills in each hit's `fragments`.
+        With no query it lists the photos that pass the filters. `explain` fills in each hit's `fragments`.
+        `options` are the fields of `HitOptions`, such as `sort` and `stack`.
         """
         query, min_score = self._checked(query, k, min_score)
-        return self._best(query, k, min_score, filters, explain)
+        return self._hits(query, Selection(k, min_score, filters, HitOptions(**options)), explain)
 
     def answer(
         self,
-        query: str | Query,
+        query: str | Query | None = None,
         k: int = 10,
         min_score: float | None = None,
         filters: Filters | None = None,
         explain: bool = False,
+        **options: Any,
     ) -> Answer:
         """The hits of `search`, with whether `k` cut them short, or the closest photos if there is no hit."""
         query, min_score = self._checked(query, k, min_score)
-        best = self._best(query, k + 1, 0, filters, explain)
+        plain = Selection(k, 0, filters, HitOptions(), peek=True)
+        asked = Selection(k, min_score, filters, HitOptions(**options), peek=True)
+        # In the plain order, one search gives both the hits and the closest photos.
+        best = [] if asked.options == plain.options else self._hits(query, asked, explain)
+        best = best or self._hits(query, plain, explain)
         hits = [hit for hit in best if hit.score >= min_score]
         return Answer(hits[:k], more=len(hits) > k, closest=[] if hits else best[: min(k, _CLOSEST)])
 
-    def _checked(self, query: str | Query, k: int, min_score: float | None) -> tuple[Query, float]:
+    def _checked(
+        self, query: str | Query | None, k: int, min_score: float | None
+    ) -> tuple[Query | None, float]:
         """The parsed query and its cut-off. A request that is past a limit is refused."""
         check_k(k)
         if not self.stores:
             raise UsageError("the engine is closed" if self._closed else "a search needs an index")
+        if query is None:
+            return None, 0
         query = parse(query) if isinstance(query, str) else query
         check_phrases(len(query.phrases))
         if min_score is None:
-            # What is like a picture is a matter of degree, so a sketch or an example has no cut-off.
-            pictured = query.example or any(phrase.box or phrase.example for phrase in query.phrases)
-            min_score = 0 if pictured else self.ranker.fusion.cutoff
+            min_score = 0 if query.is_pictured else self.ranker.fusion.cutoff
         return query, min_score
 
-    def _best(
-        self, query: Query, k: int, min_score: float, filters: Filters | None, explain: bool
-    ) -> list[Hit]:
+    def _hits(self, query: Query | None, selection: Selection, explain: bool) -> list[Hit]:
         ranker = self.ranker
-        encoded = ranker.encode(query)
-        found = [each for one in self._retrievers for each in one.best(encoded, ranker, k + _SPARE, filters)]
-        hits = as_hits(
-            sorted(found, key=lambda each: -each.logit), self.stores, filters, ranker.fusion, explain
-        )
-        return list(takewhile(lambda hit: hit.score >= min_score, islice(hits, k)))
+        found = self._selector.select(query, ranker, selection)
+        return list(as_hits(found, self.stores, selection.filters, ranker.fusion, explain))
 
     def search_many(
         self,
@@ -159,13 +163,14 @@ class Engine:
         k: int = 10,
         min_score: float | None = None,
         filters: Filters | None = None,
+        **options: Any,
     ) -> Generator[list[Hit], None, None]:
         """Each query's hits, in order. Only a few queries are read ahead."""
         threads = self._threads or core_count()
         ahead: deque[Future[list[Hit]]] = deque()
         with ThreadPoolExecutor(threads) as pool:
             for query in queries:
-                ahead.append(pool.submit(self.search, query, k, min_score, filters))
+                ahead.append(pool.submit(self.search, query, k, min_score, filters, **options))
                 if len(ahead) > 2 * threads:
                     yield ahead.popleft().result()
             yield from (future.result() for future in ahead)

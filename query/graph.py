@@ -71,3 +71,8 @@ class Query:
     close_up: bool = False  # the subject should fill the frame
     corrections: tuple[tuple[str, str], ...] = ()  # each misspelt word, and the word that is searched
     ignored: tuple[str, ...] = ()  # words of purpose, such as "for the cover", which are not searched
+
+    @property
+    def is_pictured(self) -> bool:
+        """Whether it is a sketch or an example, which every photo is like to some degree."""
+        return bool(self.example or any(phrase.box or phrase.example for phrase in self.phrases))

@@ -50,6 +50,7 @@ class Hit:
     copies: tuple[str, ...] = ()  # other paths that hold the same bytes
     shares: dict[str, float] = field(default_factory=dict)  # each model's part of the score, in log-odds
     fragments: tuple[FragmentMatch, ...] = ()
+    duplicates: tuple[str, ...] = ()  # a path for each near-duplicate that was stacked under this hit
 
 
 @dataclass(frozen=True)

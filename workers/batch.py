@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, tee
 from pathlib import Path
+from typing import Any
 
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.filters import Filters
@@ -12,6 +13,7 @@ from deixis.models.heads import HeadsChoice
 from deixis.query.engine import Engine
 from deixis.query.language.limits import check_k
 from deixis.query.lists.query_list import BatchSummary, QueryLine, read_queries, write_answers
+from deixis.query.options import HitOptions
 from deixis.workers.search_actors import Answers, BatchRequest, answer_on_cluster
 
 
@@ -29,6 +31,7 @@ def batch(
     workers: int | None = None,
     progress: Callable[[int], object] = lambda done: None,
     notify: Callable[[str], object] = lambda message: None,
+    **options: Any,
 ) -> BatchSummary:
     """Answer a list of queries, in its order and in flat memory. The list and `out` may be in `s3://`.
 
@@ -36,12 +39,19 @@ def batch(
     is done. A bad line is counted, is told to `notify`, and stops nothing. With `address`, Ray actors search,
     on the nodes that hold the indexes at the same paths. `workers` caps those actors, or else the threads.
     `heads` is as for `Engine`. The heads are chosen here, and sent to every node.
-    `encoding` is the list's, for when it cannot be detected.
+    `encoding` is the list's, for when it cannot be detected. `options` are those of `Engine.search`.
     """
     check_k(k)
     queries, out = os.fspath(queries), os.fspath(out)
     folders = [indexes] if isinstance(indexes, str | os.PathLike) else indexes
-    request = BatchRequest(tuple(Path(folder).absolute() for folder in folders), k, min_score, filters, heads)
+    request = BatchRequest(
+        tuple(Path(folder).absolute() for folder in folders),
+        k,
+        min_score,
+        filters,
+        heads,
+        HitOptions(**options),
+    )
     with (
         write_answers(out, queries) as (record, outcome),
         closing(_read_first_line(read_queries(queries, encoding))) as entries,

@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeAlias
@@ -22,6 +22,7 @@ from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
 from deixis.query.lists.query_list import QueryLine
+from deixis.query.options import HitOptions
 from deixis.workers.runtime.cluster import connect
 from deixis.workers.runtime.supervisor import Call, Task, Worker, WorkerLost, WorkerSupervisor
 
@@ -43,9 +44,10 @@ class BatchRequest:
     min_score: float | None
     filters: Filters | None
     heads: HeadsChoice
+    options: HitOptions = field(default_factory=HitOptions)
 
     def search(self, engine: Engine, queries: Iterable[Query]) -> Generator[list[Hit], None, None]:
-        return engine.search_many(queries, self.k, self.min_score, self.filters)
+        return engine.search_many(queries, self.k, self.min_score, self.filters, **vars(self.options))
 
 
 @dataclass(frozen=True)

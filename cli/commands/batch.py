@@ -5,13 +5,16 @@ from typing import Annotated
 import typer
 
 from deixis.cli.filter_options import with_filter_options
+from deixis.cli.hit_options import with_hit_options
 from deixis.cli.options import Address, Encoding, Indexes, K, MinScore, Workers
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import counted, say
 from deixis.indexer.store.filters import Filters
+from deixis.query.options import HitOptions
 
 
 @with_filter_options
+@with_hit_options
 def batch(
     queries: Annotated[
         str,
@@ -23,6 +26,7 @@ def batch(
     k: K = 10,
     min_score: MinScore = None,
     filters: Filters,
+    options: HitOptions,
     encoding: Encoding = None,
     address: Address = None,
     workers: Workers = None,
@@ -43,6 +47,7 @@ def batch(
             workers=workers,
             progress=progress,
             notify=say,
+            **vars(options),
         )
     noun = "query" if outcome.answered == 1 else "queries"
     say(f"Answered {outcome.answered:,} {noun} with {counted(outcome.hits, 'hit')}, in {out}.")

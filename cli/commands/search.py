@@ -10,14 +10,17 @@ import typer
 from deixis.cli.commands import index
 from deixis.cli.commands.parse import reading_notes
 from deixis.cli.filter_options import with_filter_options
+from deixis.cli.hit_options import with_hit_options
 from deixis.cli.options import Indexes, K, MinScore
 from deixis.cli.output import results
 from deixis.cli.output.terminal import counted, say
 from deixis.cli.query_options import Arrangement, Boxes, Like, QueryText, Sketch, query_builder
 from deixis.errors import UsageError
 from deixis.indexer.store.filters import Filters
+from deixis.query.graph import Query
 from deixis.query.hit import Hit
 from deixis.query.language.limits import MAX_K, check_k
+from deixis.query.options import HitOptions, Sort
 
 if TYPE_CHECKING:
     from deixis.query.engine import Engine
@@ -32,6 +35,7 @@ class HitFormat(StrEnum):
 
 
 @with_filter_options
+@with_hit_options
 def search(
     text: QueryText = None,
     *,
@@ -45,6 +49,7 @@ def search(
     k: K = 10,
     min_score: MinScore = None,
     filters: Filters,
+    options: HitOptions,
     sketch: Sketch = None,
     like: Like = None,
     arrangement: Arrangement = None,
@@ -73,7 +78,7 @@ def search(
         typer.Option(metavar="DIR", help="Also write copies with boxes.", rich_help_panel=_OUTPUT),
     ] = None,
 ) -> None:
-    """Find photos by what is where."""
+    """Find photos by what is where. With no query, list those that pass the filters."""
     check_k(k)
     build_query = query_builder(text, sketch, like, arrangement, boxes or ())
     if null and output is HitFormat.JSONL:
@@ -90,9 +95,9 @@ def search(
 
     engine = Engine(indexes)
     query = build_query(engine)
-    for note in reading_notes(query):
+    for note in reading_notes(query) if query else ():
         say(note)
-    answer = engine.answer(query, k, min_score, filters, explain)
+    answer = engine.answer(query, k, min_score, filters, explain, **vars(options))
     hits = answer.hits
     if engine.notice:
         say(engine.notice)
@@ -103,7 +108,7 @@ def search(
     elif output is HitFormat.JSONL:
         results.print_json_lines(hits, explain)
     else:
-        results.print_table(hits, explain)
+        results.print_table(hits, explain, dates=query is None or options.sort != Sort.SCORE)
     if answer.more:
         say(
             f"There are more than {k:,}. "
@@ -112,7 +117,7 @@ def search(
     if html:
         from deixis.cli.output.contact_sheet import write_sheet
 
-        write_sheet(html, query, hits)
+        write_sheet(html, query or Query("Photos"), hits)
         say(f"Wrote {html}.")
     if draw and hits:
         _draw(hits, draw, like or arrangement)

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.text import Text
 
 from deixis.cli.output.palette import INK, colour
-from deixis.cli.output.terminal import print_json, printable, say
+from deixis.cli.output.terminal import counted, print_json, printable, say
 from deixis.query.graph import Box
 from deixis.query.hit import Hit
 
@@ -38,7 +38,7 @@ def print_paths(hits: Sequence[Hit], null: bool) -> None:
     sys.stdout.flush()
 
 
-def print_table(hits: Sequence[Hit], explain: bool, closest: bool = False) -> None:
+def print_table(hits: Sequence[Hit], explain: bool, closest: bool = False, dates: bool = False) -> None:
     """Print each hit with its matches beneath. A path is never cut or folded, so it can be copied.
 
     The `closest` photos are not hits, so they go to standard error, with a mark in place of a rank.
@@ -46,13 +46,15 @@ def print_table(hits: Sequence[Hit], explain: bool, closest: bool = False) -> No
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # not every terminal has UTF-8
     console, digits = Console(soft_wrap=True, stderr=closest), len(str(len(hits)))
     indent = " " * (digits + len("  Score  "))
-    console.print(
-        Text(f"{'#':>{digits}}  Score  {'Closest, below the cut-off' if closest else 'Photo'}", "bold")
-    )
+    heading = "Taken       " * dates + ("Closest, below the cut-off" if closest else "Photo")
+    console.print(Text(f"{'#':>{digits}}  Score  {heading}", "bold"))
     for hit in hits:
         path = Text(printable(hit.path), f"link {link(hit.path)}")
         rank = "~" if closest else hit.rank
-        console.print(Text.assemble(f"{rank:>{digits}}  ", (f"{hit.score:5.2f}", "bold"), "  ", path))
+        day = f"{hit.captured or 'undated':10}  " * dates
+        console.print(Text.assemble(f"{rank:>{digits}}  ", (f"{hit.score:5.2f}", "bold"), "  ", day, path))
+        if hit.duplicates:
+            console.print(Text(f"{indent}and {counted(len(hit.duplicates), 'near-duplicate')}", "dim"))
         if hit.matches and not explain:
             console.print(Text(indent) + Text("  ").join(_matches(hit)))
         for line in _explanation(hit) if explain else ():

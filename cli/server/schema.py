@@ -9,6 +9,7 @@ from deixis.indexer.store.filters import FILTERS, Filter, Filters
 from deixis.query.graph import Box, Count, Extreme, Position, Relation, Shape
 from deixis.query.hit import Hit
 from deixis.query.language.limits import MAX_K, MAX_PHRASES
+from deixis.query.options import HIT_OPTIONS
 
 Id = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="A hit's id, or an uploaded example's.")]
 
@@ -40,6 +41,10 @@ def _filter_field(declared: Filter) -> Any:
     return Annotated[str | None, parse], Field(None, description=declared.help)
 
 
+def _hit_field(kind: Any, description: str, default: Any) -> Any:
+    return kind, Field(default, description=description)
+
+
 _FilterFields = create_model(
     "FilterFields", __base__=_Request, **{name: _filter_field(each) for name, each in FILTERS.items()}
 )
@@ -54,16 +59,28 @@ class ListOptions(FilterOptions):
     k: int = Field(10, ge=1, le=MAX_K, description="The most photos to return.")
 
 
-class SearchOptions(ListOptions):
+_HitFields = create_model(
+    "HitFields",
+    __base__=ListOptions,
+    **{name: _hit_field(*declared) for name, declared in HIT_OPTIONS.items()},
+)
+
+
+class SearchOptions(_HitFields):
     min_score: float | None = Field(None, ge=0, le=1, description="By default, plausible hits only.")
+
+    def hit_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in HIT_OPTIONS}
 
 
 class TextSearch(SearchOptions):
-    q: str = Field(description="English, or the structured form.", examples=["a dog left of a bicycle"])
+    q: str | None = Field(
+        None, description="English, or the structured form.", examples=["a dog left of a bicycle"]
+    )
 
 
 class Search(SearchOptions):
-    """A search, which has exactly one of `query`, `sketch`, `like` and `arrangement`."""
+    """A search, by one of `query`, `sketch`, `like` and `arrangement`. With none, it lists photos."""
 
     query: str | None = Field(None, examples=["a dog left of a bicycle"])
     sketch: list[Thing] | None = None
@@ -72,8 +89,8 @@ class Search(SearchOptions):
 
     @model_validator(mode="after")
     def _has_one_query(self) -> Self:
-        if sum(way is not None for way in (self.query, self.sketch, self.like, self.arrangement)) != 1:
-            raise ValueError("give exactly one of query, sketch, like and arrangement")
+        if sum(way is not None for way in (self.query, self.sketch, self.like, self.arrangement)) > 1:
+            raise ValueError("give only one of query, sketch, like and arrangement")
         return self
 
 
@@ -108,7 +125,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Results:
-    reading: Reading
+    reading: Reading | None  # None for a listing
     hits: list[Hit]
 
 

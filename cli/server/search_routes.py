@@ -25,27 +25,27 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
     # More searches at once would only take more memory. Pictures have threads of their own.
     limiter = CapacityLimiter(core_count())
 
-    async def respond(build_query: Callable[[], Query], options: SearchOptions) -> Response:
+    async def respond(build_query: Callable[[], Query | None], options: SearchOptions) -> Response:
         def work() -> Response:
             filters, query = options.filters(), build_query()
-            hits = engine.search(query, options.k, options.min_score, filters)
-            return json_response({"reading": reading_json(query, boxes=True), "hits": hits})
+            hits = engine.search(query, options.k, options.min_score, filters, **options.hit_options())
+            return json_response({"reading": query and reading_json(query, boxes=True), "hits": hits})
 
         return await to_thread.run_sync(work, limiter=limiter)
 
-    def query_of(request: Search) -> Query:
+    def query_of(request: Search) -> Query | None:
         if request.like:
             return examples.like(request.like.photo, request.like.box)
         if request.arrangement:
             return examples.arrangement(request.arrangement.photo, tuple(request.arrangement.boxes))
         if request.sketch is not None:
             return sketch((thing.label, thing.box) for thing in request.sketch)
-        return parse(request.query or "")
+        return _parsed(request.query)
 
     @router.get("/search", response_model=Results)
     async def search_by_text(request: Annotated[TextSearch, fastapi.Query()]) -> Response:
-        """The best photos for a query. No hits is an answer."""
-        return await respond(partial(parse, request.q), request)
+        """The best photos for a query, or with none those that pass the filters. No hits is an answer."""
+        return await respond(partial(_parsed, request.q), request)
 
     @router.post("/search", response_model=Results, dependencies=[Depends(refuse_repeated_fields)])
     async def search(request: Search) -> Response:
@@ -58,3 +58,7 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
         return json_response(reading_json(parse(q), boxes=True))
 
     return router
+
+
+def _parsed(text: str | None) -> Query | None:
+    return None if text is None else parse(text)

@@ -26,6 +26,7 @@ HIT_COLUMNS: Columns = {
     "id": str,
     "captured": str,
     "copies": [str],
+    "duplicates": [str],
 }
 SUMMARY_COLUMNS: Columns = {"query_id": str, "query": str, "line": int, "hits": int, "error": str}
 

@@ -1,4 +1,4 @@
-"""Merges the best photos of several indexes, and turns them into hits."""
+"""Turns the photos that a search or a listing chose into hits."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,50 +8,55 @@ from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
 from deixis.indexer.store.unicode_paths import within_any_form
 from deixis.models.fusion import Fusion
-from deixis.models.odds import sigmoid
+from deixis.query.collection import Numbered, with_all_copies
 from deixis.query.hit import Hit
 from deixis.query.ranking.matches import fragments_of, matches_of, rounded
 from deixis.query.retrieval.retriever import RankedPhoto
 
 
 def as_hits(
-    ranked: Iterable[RankedPhoto],
+    stacks: Iterable[Sequence[Numbered]],
     stores: Sequence[Store],
     filters: Filters | None,
     fusion: Fusion,
     explain: bool,
 ) -> Iterator[Hit]:
-    """Yield a hit for each photo, in the given order. A photo that several indexes hold is one hit."""
-    seen: set[str] = set()
-    for each in ranked:
-        photo = _with_all_copies(each, stores)
-        if not photo.paths or photo.id in seen:  # one with no path was removed during the search
+    """Yield a hit for the first photo of each stack, in order. One that was only listed has a score of 1."""
+    rank = 0
+    for stack in stacks:
+        each = stack[0]
+        photo, *others = (with_all_copies(one, stores) for one in stack)
+        if not photo.paths:  # it was removed during the search
             continue
-        seen.add(photo.id)
-        scored, path = each.scored, _shown_path(photo, filters)
-        width, height = scored.sizes[each.row].tolist()
-        yield Hit(
-            len(seen),
+        rank, path = rank + 1, _shown_path(photo, filters)
+        width, height = each.store.records([each.number], cells=False)["size"][0].tolist()
+        hit = Hit(
+            rank,
             path,
-            rounded(sigmoid(each.logit).item()),
+            1.0,
             width,
             height,
-            *matches_of(scored, each.row),
+            matches=(),
+            relations=(),
             id=photo.id,
             captured=photo.captured and photo.captured.isoformat(),
             copies=tuple(other for other in photo.paths if other != path),
-            shares={name: rounded(share[each.row]) for name, share in scored.shares.items()},
-            fragments=fragments_of(scored, each.row, fusion) if explain else (),
+            duplicates=tuple(_shown_path(other, filters) for other in others if other.paths),
         )
+        yield _with_scores(hit, each, fusion, explain) if isinstance(each, RankedPhoto) else hit
 
 
-def _with_all_copies(ranked: RankedPhoto, stores: Sequence[Store]) -> Photo:
-    [photo] = ranked.store.photos([ranked.number])
-    paths = set(photo.paths)
-    for store in stores:
-        if store is not ranked.store and (twin := store.number_of_id(photo.id)) is not None:
-            paths.update(store.photos([twin])[0].paths)
-    return replace(photo, paths=tuple(sorted(paths)))
+def _with_scores(hit: Hit, ranked: RankedPhoto, fusion: Fusion, explain: bool) -> Hit:
+    scored, row = ranked.scored, ranked.row
+    matches, relations = matches_of(scored, row)
+    return replace(
+        hit,
+        score=ranked.score,
+        matches=matches,
+        relations=relations,
+        shares={name: rounded(share[row]) for name, share in scored.shares.items()},
+        fragments=fragments_of(scored, row, fusion) if explain else (),
+    )
 
 
 def _shown_path(photo: Photo, filters: Filters | None) -> str:

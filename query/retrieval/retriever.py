@@ -12,8 +12,10 @@ from deixis.hardware import core_count
 from deixis.indexer.ann.manifest import Manifest
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
+from deixis.models.odds import sigmoid
 from deixis.models.regions import Regions
 from deixis.query.ranking.encoded_query import EncodedQuery
+from deixis.query.ranking.matches import rounded
 from deixis.query.ranking.ranker import Ranker, Scored
 from deixis.query.retrieval.first_pass import FirstPass
 from deixis.query.retrieval.phrase_search import PhraseSearchCache
@@ -41,6 +43,11 @@ class RankedPhoto(NamedTuple):
     scored: Scored  # of the photos that were scored with it
     row: int  # its own, in `scored`
 
+    @property
+    def score(self) -> float:
+        """The chance that it answers the query, as a hit shows it."""
+        return rounded(sigmoid(self.logit).item())
+
 
 class Retriever:
     """It is thread-safe, and a search sees every photo that was committed before it began."""
@@ -56,14 +63,17 @@ class Retriever:
         self._pool.shutdown()
 
     def best(
-        self, encoded: EncodedQuery, ranker: Ranker, size: int, filters: Filters | None
+        self, encoded: EncodedQuery, ranker: Ranker, size: int, filters: Filters | None, extra: int = 0
     ) -> list[RankedPhoto]:
-        """Return the `size` best photos that an approximate search finds, best first."""
+        """Return the `size` best photos that an approximate search finds, best first.
+
+        Up to `extra` more follow, from those that were scored anyway. The search is no wider for them.
+        """
         ranked = max(self._ranked, 2 * size)
         scope, searches = self._open(filters, _WORTH_NARROWING * _READ * ranked)
         rough: dict[int, float] = {}
         scored: dict[int, RankedPhoto] = {}
-        best: list[int] = []
+        logits: dict[int, float] = {}
         for effort in EFFORTS:
             if searches:
                 first_pass = FirstPass(searches, encoded, ranker, self._pool)
@@ -76,12 +86,13 @@ class Retriever:
             scored.update(
                 (each.number, each) for each in self.score(encoded, ranker, set(passed) - scored.keys())
             )
-            best = _highest({number: each.logit for number, each in scored.items()}, max(size, _WATCHED))
+            logits = {number: each.logit for number, each in scored.items()}
+            best = _highest(logits, max(size, _WATCHED))
             close = set(passed[int(_RISKY * ranked * effort) :])
             risky = sum(number in close or risks.get(number, 0) > _RISKY for number in best)
             if risky <= _TOLERATED * len(best):
                 break
-        return [scored[number] for number in best[:size]]
+        return [scored[number] for number in _highest(logits, size + extra)]
 
     def score(self, encoded: EncodedQuery, ranker: Ranker, numbers: Iterable[int]) -> Iterator[RankedPhoto]:
         """Score some photos in full, on all threads, and yield them by ascending number."""

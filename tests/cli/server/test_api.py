@@ -139,7 +139,7 @@ def test_only_indexed_content_is_served_and_only_by_id(api, gallery, tmp_path):
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [
-        ("{}", 400, "exactly one"),
+        ('{"query": "dog", "sketch": []}', 400, "only one"),
         ('{"query": "dog"', 400, "JSON"),
         ('{"query": ""}', 400, "empty"),
         ('{"query": "(dog, left of"}', 400, "malformed"),
@@ -192,3 +192,16 @@ def test_clients_at_once_each_get_their_own_answer(api):
 def test_a_port_in_use_is_one_clear_message(deixis, gallery, api):
     done = deixis("serve", "--index", gallery.index, "--port", api.base_url.port, status=1)
     assert "address already in use" in done.stderr
+
+
+def test_listing_sorting_stacking_and_duplicates(api, gallery):
+    listed = api.get("search", params={"sort": "oldest"}).json()
+    days = [hit["captured"] for hit in listed["hits"]]
+    assert listed["reading"] is None and len(days) == len(gallery.ids)
+    assert days == sorted(days, key=lambda day: day or "9999") and any(days)
+    assert [hit["captured"] for hit in found(api, query=QUERY, k=10, sort="oldest")] == days
+    groups = api.get("duplicates").raise_for_status().json()
+    assert len(found(api, k=10, stack=True)) == len(days) - sum(
+        len(set(group["ids"])) - 1 for group in groups
+    )
+    assert api.get("search", params={"sort": "size"}).status_code == 400

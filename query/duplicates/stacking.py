@@ -1,0 +1,28 @@
+"""Folds the near-duplicates among a search's photos into one each."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TypeVar
+
+from deixis.models.backbone.text_encoder import TextEncoder
+from deixis.query.collection import Numbered
+from deixis.query.duplicates.grouping import group_copies
+
+T = TypeVar("T", bound=Numbered)
+
+
+def stacks(photos: Iterator[T], count: int, lookahead: int, text: TextEncoder) -> list[list[T]]:
+    """Return the first `count` groups of copies, each with the best first, in the order that they are met.
+
+    At least `lookahead` more photos than that are taken, in case they are copies of the earlier ones.
+    """
+    taken: list[T] = []
+    wanted = count + lookahead
+    while True:
+        taken += islice(photos, wanted - len(taken))
+        groups = group_copies(taken, text)
+        grouped = {row for group in groups for row in group}
+        groups += [[row] for row in range(len(taken)) if row not in grouped]
+        if len(groups) >= count or len(taken) < wanted:
+            return [[taken[row] for row in group] for group in sorted(groups, key=min)[:count]]
+        wanted = max(2 * wanted, wanted * count // len(groups))
