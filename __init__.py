@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from deixis.errors import DeixisError as DeixisError
     from deixis.errors import UsageError as UsageError
     from deixis.indexer.store.filters import Filters as Filters
+    from deixis.indexer.upkeep.catalogue import catalogue as catalogue
+    from deixis.indexer.upkeep.catalogue import explain_no_match as explain_no_match
     from deixis.query.duplicates.report import duplicates as duplicates
     from deixis.query.engine import Engine as Engine
     from deixis.query.graph import Query as Query
@@ -40,6 +42,8 @@ _HOMES = {
     "UsageError": "errors",
     "batch": "workers.batch",
     "duplicates": "query.duplicates.report",
+    "catalogue": "indexer.upkeep.catalogue",
+    "explain_no_match": "indexer.upkeep.catalogue",
     "index": "workers.indexing.job",
     "parse": "query.parse",
     "sketch": "query.language.sketch",

@@ -1,12 +1,14 @@
 """Gives a command one option for each filter that `indexer/store/filters.py` declares."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from inspect import Parameter
 from typing import Annotated
 
 import typer
 
 from deixis.cli.option_groups import with_option_group
+from deixis.cli.output.terminal import say
 from deixis.indexer.store.filters import FILTERS, Filter, Filters
 
 
@@ -14,6 +16,15 @@ def with_filter_options(command: Callable[..., None]) -> Callable[..., None]:
     """Return the command with the filters' options in place of its keyword parameter `filters`."""
     parameters = [_option(name, declared) for name, declared in FILTERS.items()]
     return with_option_group(command, "filters", Filters, parameters)
+
+
+def say_if_none_passes(indexes: Sequence[str | os.PathLike[str]], filters: Filters) -> None:
+    """Say why, if the filters leave no photo of the indexes."""
+    from deixis.indexer.store.reader import Store
+    from deixis.indexer.upkeep.catalogue import explain_no_match
+
+    if reason := explain_no_match([Store.open(folder) for folder in indexes], filters):
+        say(reason)
 
 
 def _option(name: str, declared: Filter) -> Parameter:

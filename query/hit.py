@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from deixis.indexer.metadata.fields import Metadata
 from deixis.query.graph import Box
 
 
@@ -51,6 +52,7 @@ class Hit:
     shares: dict[str, float] = field(default_factory=dict)  # each model's part of the score, in log-odds
     fragments: tuple[FragmentMatch, ...] = ()
     duplicates: tuple[str, ...] = ()  # a path for each near-duplicate that was stacked under this hit
+    metadata: Metadata = field(default_factory=Metadata)
 
 
 @dataclass(frozen=True)

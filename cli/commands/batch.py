@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from deixis.cli.filter_options import with_filter_options
+from deixis.cli.filter_options import say_if_none_passes, with_filter_options
 from deixis.cli.hit_options import with_hit_options
 from deixis.cli.options import Address, Encoding, Indexes, K, MinScore, Workers
 from deixis.cli.output.progress import Progress
@@ -54,6 +54,8 @@ def batch(
     if outcome.empty:
         ids = ", ".join(map(str, outcome.first_empty)) + ", ..." * (outcome.empty > len(outcome.first_empty))
         say(f"{outcome.empty:,} found nothing (id {ids}).")
+    if not outcome.hits:
+        say_if_none_passes(indexes, filters)
     if outcome.refused:
         say(f"{counted(outcome.refused, 'line')} could not be read.")
     say(f"Every query is accounted for in {outcome.summary}.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from deixis.cli.filter_options import with_filter_options
+from deixis.cli.filter_options import say_if_none_passes, with_filter_options
 from deixis.cli.options import Indexes
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import counted, say
@@ -19,9 +19,11 @@ def export(
     vectors: Annotated[bool, typer.Option(help="Include the vectors, which are most of the size.")] = True,
     filters: Filters,
 ) -> None:
-    """Write the photos, their boxes and their vectors to Parquet, for pandas, DuckDB and the like."""
+    """Write the photos, their metadata, boxes and vectors to Parquet, for pandas, DuckDB and the like."""
     from deixis.indexer.upkeep.export import export
 
     with Progress("Exporting") as progress:
         count = export(indexes, out, filters=filters, vectors=vectors, progress=progress)
     say(f"Wrote {counted(count, 'photo')} to {out}.")
+    if not count:
+        say_if_none_passes(indexes, filters)

@@ -163,6 +163,8 @@ def summary_lines(summary: "Summary") -> Iterator[str]:
     yield f"{', '.join(parts)} in {duration(summary.seconds)}{pace}."
     if summary.cells_added:
         yield f"Computed the missing cells of {counted(summary.cells_added, 'photo')}."
+    if summary.metadata_read:
+        yield f"Read the metadata of {counted(summary.metadata_read, 'unchanged file')}."
     yield f"The index has {counted(summary.photos, 'searchable photo')}."
     for failure in summary.failures[:_MAX_LISTED]:
         yield f"Failed: {failure.path}: {failure.reason}"
@@ -177,6 +179,8 @@ def _forecast_lines(plan: "Forecast") -> Iterator[str]:
     yield f"Would read {counted(plan.to_read, 'file')}, skip {plan.skipped:,} and remove {plan.removed:,}."
     if plan.cells_to_add:
         yield f"Would compute the missing cells of {counted(plan.cells_to_add, 'photo')}."
+    if plan.metadata_to_read:
+        yield f"Would read the metadata of {counted(plan.metadata_to_read, 'unchanged file')}."
     if plan.pruned:
         yield f"Would drop the features of {counted(plan.pruned, 'photo')}."
     basis = "the rate of an earlier run" if plan.rate_measured else "a typical rate on this many CPU cores"

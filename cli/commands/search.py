@@ -147,8 +147,9 @@ def _say_nothing_found(
     elif not any(store.count() for store in engine.stores):
         say("Nothing found. The index has no photos: add some with `deixis index FOLDER`.")
     else:
-        undated = " One with no capture date fails any date." if filters.since or filters.until else ""
-        say(f"Nothing found. No photo passes the filters.{undated}")
+        from deixis.indexer.upkeep.catalogue import explain_no_match
+
+        say(f"Nothing found. {explain_no_match(engine.stores, filters) or ''}".strip())
 
 
 def _draw(hits: Sequence[Hit], folder: str, example: str | None) -> None:

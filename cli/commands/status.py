@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from deixis.cli.options import Index, Report, ReportFormat
@@ -9,6 +10,8 @@ from deixis.cli.output.terminal import by_extension, counted, print_json, printa
 
 if TYPE_CHECKING:
     from deixis.indexer.upkeep.overview import Overview
+
+_MAX_VALUES = 10  # of each field; --format json has them all
 
 
 def status(index: Index, report: ReportFormat = Report.TEXT) -> None:
@@ -22,6 +25,11 @@ def status(index: Index, report: ReportFormat = Report.TEXT) -> None:
     else:
         for label, text in _rows(found):
             print(f"{label:<12}{printable(text)}")
+
+
+def _listed(counts: dict[str, int], most: int) -> str:
+    shown = ", ".join(f"{value} ({count:,})" for value, count in islice(counts.items(), most))
+    return shown + (f", and {len(counts) - most:,} more" if len(counts) > most else "")
 
 
 def _rows(found: "Overview") -> Iterator[tuple[str, str]]:
@@ -38,6 +46,13 @@ def _rows(found: "Overview") -> Iterator[tuple[str, str]]:
     yield "Photos", f"{found.photos:,} searchable, in {counted(found.files, 'file')}"
     if found.without_cells:
         yield "Cells", f"missing for {counted(found.without_cells, 'photo')}: `deixis index` computes them"
+    if found.without_metadata:
+        yield "Metadata", f"unread for {counted(found.without_metadata, 'file')}: `deixis index` reads it"
+    if found.years:
+        yield "Years", _listed(found.years, len(found.years))
+    for label in ("Places", "People", "Cameras", "Keywords"):
+        if counts := getattr(found, label.lower()):
+            yield label, _listed(counts, _MAX_VALUES)
     if found.prunable:
         yield "Gone", f"{counted(found.prunable, 'photo')}, with features kept until `deixis index --prune`"
     for root in found.sources:

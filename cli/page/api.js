@@ -23,6 +23,8 @@ async function call(path, options) {
 }
 
 export const status = () => call("status");
+export const overview = () => call("overview");
+export const checkFilters = (view) => call(`filters?${new URLSearchParams(filtersOf(view))}`);
 export const parse = (q) => call(`parse?${new URLSearchParams({ q })}`);
 export const photo = async (id) => uploads.get(id) ?? call(`photos/${encodeURIComponent(id)}`);
 export const pictureUrl = (photo, size) => photo.url ?? `api/photos/${photo.id}/picture?size=${size}`;

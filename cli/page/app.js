@@ -5,7 +5,7 @@ import * as api from "./api.js";
 import { byId, colour, counted, fill, make } from "./dom.js";
 import { onExample } from "./example.js";
 import { showQuery } from "./field.js";
-import { showFilters, suggestFolders } from "./filters.js";
+import { isFiltered, showFilters, suggestFolders } from "./filters.js";
 import { showGrid } from "./grid.js";
 import { hideMessage, showError, showNothing } from "./message.js";
 import { readingOf } from "./reading.js";
@@ -41,9 +41,10 @@ async function search(view) {
   try {
     await current.load(1);
     const reading = current.reading ? await readingOf(view, current.reading) : make("h2", {}, "Recently indexed");
+    const check = !current.hits.length && isFiltered(view) ? await api.checkFilters(view) : undefined;
     if (current.cancelled) return;
     replaceResults(current, reading);
-    if (!current.hits.length) showNothing(view);
+    if (!current.hits.length) showNothing(view, check?.notice);
     if (!view.sketch) scrollTo(0, 0);
   } catch (error) {
     if (!current.cancelled) fail(error);

@@ -41,7 +41,7 @@ export const fileName = (path) => printable(path.slice(path.lastIndexOf("/") + 1
 
 /** Returns whether a key was pressed on its own, and not into a field. */
 export const isShortcut = (event) =>
-  !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input"));
+  !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select"));
 
 export function debounced(action, milliseconds) {
   let timer;

@@ -1,8 +1,10 @@
 // The form of filters. Its fields are declared in index.html.
 
 import { FILTERS, currentView, go } from "./address.js";
-import { byId, fill, make } from "./dom.js";
+import { overview } from "./api.js";
+import { byId, counted, fill, make } from "./dom.js";
 
+const MAX_SUGGESTIONS = 2000;
 const [form, toggle] = [byId("filters"), byId("open-filters")];
 
 export const isFiltered = (view) => FILTERS.some((name) => view[name]);
@@ -24,6 +26,18 @@ export function suggestFolders(folders) {
     );
 }
 
+/** Offers the commonest keywords, people, places and cameras as their fields are typed in. */
+async function suggestTags() {
+  const found = await overview().catch(() => undefined);
+  for (const name of found ? ["keywords", "people", "places", "cameras"] : []) {
+    const commonest = Object.entries(found[name]).sort((a, b) => b[1] - a[1]).slice(0, MAX_SUGGESTIONS);
+    fill(
+      byId(name),
+      commonest.map(([value, count]) => make("option", { value }, counted(count, "photo"))),
+    );
+  }
+}
+
 export function clearFilters() {
   go({ ...currentView(), ...Object.fromEntries(FILTERS.map((name) => [name, undefined])) });
 }
@@ -31,7 +45,9 @@ export function clearFilters() {
 toggle.onclick = () => {
   form.hidden = !form.hidden;
   toggle.ariaExpanded = !form.hidden;
-  if (!form.hidden) scrollTo(0, 0);
+  if (form.hidden) return;
+  scrollTo(0, 0);
+  suggestTags();
 };
 form.onchange = () => go({ ...currentView(), ...Object.fromEntries(new FormData(form)) }, { replace: true });
 form.onreset = clearFilters;

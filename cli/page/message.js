@@ -18,13 +18,16 @@ export function hideMessage() {
   element.classList.remove("error");
 }
 
-export function showNothing(view) {
+/** `notice` is the server's account of why no photo passes the filters, if none does. */
+export function showNothing(view, notice) {
   const unfilter = isFiltered(view) && ["Clear the filters", clearFilters];
-  if (hasCutOff(view)) {
+  if (notice) {
+    show("Nothing found", printable(notice), unfilter);
+  } else if (hasCutOff(view)) {
     const closest = ["Show the closest photos", () => go({ ...view, all: "1" })];
     show("Nothing found", "No photo is likely to be what you asked for.", closest, unfilter);
   } else if (unfilter) {
-    show("Nothing found", "No photo passes the filters. One with no capture date fails any date.", unfilter);
+    show("Nothing found", "No photo passes the filters.", unfilter);
   } else {
     show("No photos yet", "Add some with deixis index FOLDER. They show up here as they are indexed.");
   }

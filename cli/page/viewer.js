@@ -60,12 +60,25 @@ function large(hit, header) {
   return element;
 }
 
-function about({ path, width, height, captured, copies }) {
+/** Returns the lines that show a photo's metadata. An uploaded example has none. */
+function described({ title, caption, people, keywords, rating, camera, town, region, country }) {
+  const place = [...new Set([town, region, country].filter(Boolean))].join(", ");
+  const stars = rating > 0 && "★".repeat(rating);
+  return [
+    ...new Set([title, caption]),
+    [place, camera, stars].filter(Boolean).join(" · "),
+    people?.length && `People: ${people.join(", ")}`,
+    keywords?.length && `Keywords: ${keywords.join(", ")}`,
+  ].filter(Boolean);
+}
+
+function about({ path, width, height, captured, copies, metadata = {} }) {
   const day =
     captured && new Date(captured).toLocaleDateString(undefined, { dateStyle: "long", timeZone: "UTC" });
   const lines = [
     path.slice(0, path.lastIndexOf("/")),
-    [day, `${width} × ${height}`].filter(Boolean).join(" · "),
+    [day, metadata.taken?.slice(11, 16), `${width} × ${height}`].filter(Boolean).join(" · "),
+    ...described(metadata),
     ...copies.map((copy) => `Also at ${copy}`),
   ];
   return make(

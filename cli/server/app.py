@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 from pathlib import Path
+from typing import Annotated
 
 from anyio import Lock, to_thread
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 
 from deixis.cli.output.palette import COLOURS
@@ -17,8 +18,9 @@ from deixis.cli.server.examples import Examples
 from deixis.cli.server.middleware import AccessMiddleware
 from deixis.cli.server.repeated_values import refuse_repeated_parameters
 from deixis.cli.server.responses import handle_error, json_response
-from deixis.cli.server.schema import Example, Refusal, Status
+from deixis.cli.server.schema import Example, FilterCheck, ListOptions, Refusal, Status
 from deixis.errors import DeixisError
+from deixis.indexer.upkeep.catalogue import Catalogue, catalogue, explain_no_match
 from deixis.query.engine import Engine
 
 MAX_REQUEST_BYTES = 64 * 2**10
@@ -71,6 +73,16 @@ def _routes(engine: Engine, examples: Examples) -> APIRouter:
         """How many photos are searchable now, and the folders that they came from."""
         sources = sorted({root.path for store in engine.stores for root in store.roots()})
         return json_response(Status(sum(store.count() for store in engine.stores), sources, engine.notice))
+
+    @router.get("/overview", response_model=Catalogue, tags=["photos"])
+    def overview() -> Response:
+        """The years, places, people, cameras and keywords, each with its count of photos."""
+        return json_response(catalogue(engine.stores))
+
+    @router.get("/filters", response_model=FilterCheck, tags=["photos"])
+    def check_filters(request: Annotated[ListOptions, Query()]) -> Response:
+        """Why no photo passes these filters, if none does."""
+        return json_response(FilterCheck(explain_no_match(engine.stores, request.filters())))
 
     @router.post(
         "/examples",

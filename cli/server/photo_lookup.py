@@ -7,6 +7,7 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from deixis.cli.server.schema import Photo
+from deixis.indexer.metadata.fields import merge
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
 
@@ -18,7 +19,7 @@ def find(stores: Sequence[Store], id: str) -> Photo | None:
     if not found:
         return None
     paths = dict.fromkeys(path for photo in found for path in (photo.path, *photo.copies))
-    return replace(found[0], copies=tuple(paths)[1:])
+    return replace(found[0], copies=tuple(paths)[1:], metadata=merge([photo.metadata for photo in found]))
 
 
 def newest(stores: Sequence[Store], k: int, filters: Filters) -> list[Photo]:
@@ -34,5 +35,11 @@ def _photos(store: Store, numbers: Sequence[int]) -> Iterator[Photo]:
         if photo.paths:
             path, captured = photo.path, photo.captured and photo.captured.isoformat()
             yield Photo(
-                photo.id, path, size[0], size[1], captured, tuple(p for p in photo.paths if p != path)
+                photo.id,
+                path,
+                size[0],
+                size[1],
+                captured,
+                tuple(p for p in photo.paths if p != path),
+                photo.metadata,
             )

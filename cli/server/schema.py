@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, model_validator
 
+from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.store.filters import FILTERS, Filter, Filters
 from deixis.query.graph import Box, Count, Extreme, Position, Relation, Shape
 from deixis.query.hit import Hit
@@ -38,7 +39,7 @@ class Arrangement(_Request):
 def _filter_field(declared: Filter) -> Any:
     """Return the field of a filter, which is read as on the command line. Empty text leaves it unset."""
     parse = AfterValidator(lambda text: declared.parse(text) if text else None)
-    return Annotated[str | None, parse], Field(None, description=declared.help)
+    return Annotated[str | None, parse], Field(None, description=declared.help, coerce_numbers_to_str=True)
 
 
 def _hit_field(kind: Any, description: str, default: Any) -> Any:
@@ -127,6 +128,7 @@ class Reading:
 class Results:
     reading: Reading | None  # None for a listing
     hits: list[Hit]
+    notice: str | None = None  # why there is no hit, if no photo passes the filters
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,7 @@ class Photo:
     height: int
     captured: str | None
     copies: tuple[str, ...]
+    metadata: Metadata
 
 
 @dataclass(frozen=True)
@@ -154,6 +157,13 @@ class Example:
 class Status:
     photos: int
     sources: list[str]
+    notice: str | None
+
+
+@dataclass(frozen=True)
+class FilterCheck:
+    """`notice` says why no photo passes the filters, and names the closest values. It is null if any does."""
+
     notice: str | None
 
 

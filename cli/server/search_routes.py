@@ -14,6 +14,7 @@ from deixis.cli.server.repeated_values import refuse_repeated_fields
 from deixis.cli.server.responses import json_response
 from deixis.cli.server.schema import Reading, Results, Search, SearchOptions, TextSearch
 from deixis.hardware import core_count
+from deixis.indexer.upkeep.catalogue import explain_no_match
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.language.sketch import sketch
@@ -29,7 +30,9 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
         def work() -> Response:
             filters, query = options.filters(), build_query()
             hits = engine.search(query, options.k, options.min_score, filters, **options.hit_options())
-            return json_response({"reading": query and reading_json(query, boxes=True), "hits": hits})
+            reading = query and reading_json(query, boxes=True)
+            notice = None if hits else explain_no_match(engine.stores, filters)
+            return json_response({"reading": reading, "hits": hits, "notice": notice})
 
         return await to_thread.run_sync(work, limiter=limiter)
 

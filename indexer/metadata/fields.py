@@ -46,6 +46,10 @@ class Metadata:
         """Every name of where the photo was taken."""
         return tuple(filter(None, (self.town, self.region, self.country, *self.other_places)))
 
+    def as_dict(self) -> dict[str, Any]:
+        """Return the fields as `COLUMNS` describes them, at a fraction of the cost of `asdict`."""
+        return vars(self) | {"regions": [vars(region) for region in self.regions]}
+
     def to_json(self) -> bytes:
         """Return the fields that have a value, as JSON."""
         filled = {name: value for name, value in vars(self).items() if value not in (None, ())}
@@ -56,13 +60,19 @@ class Metadata:
         values: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in json.loads(data).items()
-            if name in _FIELDS
+            if name in COLUMNS
         }
         values["regions"] = tuple(NamedRegion(r["name"], tuple(r["box"])) for r in values.get("regions", ()))
         return cls(**values)
 
 
-_FIELDS = {field.name for field in fields(Metadata)}
+# Each field's type in a table, where `[type]` is a list and `{name: type}` an object.
+COLUMNS: dict[str, Any] = {
+    **dict.fromkeys(("taken", "title", "caption"), str),
+    **{"keywords": [str], "people": [str], "regions": [{"name": str, "box": [float]}]},
+    **{"rating": int, "camera": str, "latitude": float, "longitude": float},
+    **{"town": str, "region": str, "country": str, "other_places": [str]},
+}
 
 
 def merge(copies: Sequence[Metadata]) -> Metadata:

@@ -1,4 +1,4 @@
-"""Writes indexes as one Parquet file for other tools: a row for each photo, with its boxes and vectors."""
+"""Writes indexes as a Parquet file for other tools: a row for each photo, with its metadata and features."""
 
 import json
 import os
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from pyarrow.parquet import ParquetWriter, read_schema
 
 from deixis.errors import DeixisError, UsageError
+from deixis.indexer.arrow_types import arrow_type
+from deixis.indexer.metadata import fields
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.outputs import OutputKind, check_output
@@ -34,6 +36,7 @@ _PHOTO_COLUMNS = {
     "height": pa.int32(),
     "boxes": pa.list_(pa.list_(pa.float32(), 4)),
     "salience": pa.list_(pa.float32()),
+    **{name: arrow_type(kind) for name, kind in fields.COLUMNS.items()},
 }
 _VECTOR_COLUMNS = {
     "region_vectors": pa.list_(pa.list_(pa.float32(), REGION_DIMS)),
@@ -115,13 +118,15 @@ def _is_selected_in(store: Store, mask: NDArray[np.bool_], photo: Photo) -> bool
 
 def _with_copies(photo: Photo, others: Sequence[Store], folder: bytes | None) -> Photo:
     """Return the photo with its paths in all indexes, the one to show first: in `folder`, if any is."""
-    paths = set(photo.paths)
+    paths, metadata = set(photo.paths), [photo.metadata]
     for store in others:
         if (number := store.number_of_id(photo.id)) is not None:
-            paths.update(store.photos([number])[0].paths)
+            [copy] = store.photos([number])
+            paths.update(copy.paths)
+            metadata.append(copy.metadata)
     inside = {path for path in paths if folder is not None and within_any_form(os.fsencode(path), folder)}
     shown = replace(photo, paths=tuple(sorted(inside or paths))).path
-    return replace(photo, paths=(shown, *sorted(paths - {shown})))
+    return replace(photo, paths=(shown, *sorted(paths - {shown})), metadata=fields.merge(metadata))
 
 
 def _table(photos: Sequence[Photo], regions: Regions, schema: pa.Schema) -> pa.Table:
@@ -140,6 +145,8 @@ def _table(photos: Sequence[Photo], regions: Regions, schema: pa.Schema) -> pa.T
         "boxes": _for_each_region(regions.boxes * np.tile(regions.sizes, 2)[:, None]),
         "salience": _for_each_region(regions.salience),
     }
+    described = [photo.metadata.as_dict() for photo in photos]
+    columns |= {name: [row[name] for row in described] for name in fields.COLUMNS}
     if "region_vectors" in schema.names:
         columns |= {
             "region_vectors": _for_each_region(regions.vectors),

@@ -1,4 +1,4 @@
-"""What an index holds, in figures that take no longer to read for a million photos than for ten."""
+"""What an index holds, in figures that are read without a walk over its photos."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from pathlib import Path
 from deixis.indexer.sources.exclusions import Exclusion, read_exclusions
 from deixis.indexer.sources.root import Root, paired_under, unsupported_under
 from deixis.indexer.store.reader import Failure, Store
+from deixis.indexer.upkeep.catalogue import Catalogue, catalogue
 from deixis.indexer.upkeep.own_heads import HeadsInUse, heads_in_use
 from deixis.indexer.upkeep.prune import count_prunable
 
 
 @dataclass(frozen=True)
-class Overview:
+class Overview(Catalogue):
     index: str
     photos: int  # searchable now; exact copies count once
     files: int  # the files that hold those photos
@@ -31,6 +32,7 @@ class Overview:
 def overview(store: Store) -> Overview:
     roots = store.roots()
     return Overview(
+        **vars(catalogue([store])),
         index=str(store.folder),
         photos=store.count(),
         files=store.database.read(lambda tables: tables.count("paths")),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from deixis.errors import DeixisError, UsageError
+from deixis.indexer.metadata import fields
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
 from deixis.query.lists.row_reader import Row, read_rows
@@ -27,6 +28,7 @@ HIT_COLUMNS: Columns = {
     "captured": str,
     "copies": [str],
     "duplicates": [str],
+    "metadata": fields.COLUMNS,
 }
 SUMMARY_COLUMNS: Columns = {"query_id": str, "query": str, "line": int, "hits": int, "error": str}
 
@@ -97,7 +99,7 @@ def write_answers(
         about = {"query_id": entry.id, "query": entry.text}
         for hit in hits:
             nested = {"matches": _as_dicts(hit.matches), "relations": _as_dicts(hit.relations)}
-            write_hit(vars(hit) | nested | about)
+            write_hit(vars(hit) | nested | about | {"metadata": hit.metadata.as_dict()})
         write_summary(
             about | {"line": entry.line, "hits": None if entry.error else len(hits), "error": entry.error}
         )

@@ -103,12 +103,7 @@ def _parquet(file: BinaryIO, columns: Columns) -> Iterator[Write]:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
-    def arrow_type(kind: Any) -> Any:
-        if isinstance(kind, list):
-            return pa.list_(arrow_type(kind[0]))
-        if isinstance(kind, dict):
-            return pa.struct({name: arrow_type(inner) for name, inner in kind.items()})
-        return {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}.get(kind, pa.string())
+    from deixis.indexer.arrow_types import arrow_type
 
     paths = [name for name, kind in columns.items() if kind is bytes]
     types = {name: arrow_type(kind) for name, kind in columns.items()}
