@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from deixis.indexer.ann import segments
+from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.sources.listing import PendingFile
 from deixis.indexer.sources.plan import make_plan
 from deixis.indexer.sources.scan import Scan
@@ -27,7 +28,7 @@ from deixis.models.record import Records
 from deixis.workers.indexing.commit_buffer import CommitBuffer
 from deixis.workers.indexing.dispatch import Dispatcher
 from deixis.workers.indexing.job import index
-from deixis.workers.indexing.photo_worker import Features, LoadedModel
+from deixis.workers.indexing.photo_worker import Content, Features, LoadedModel
 from deixis.workers.runtime.cluster import connect
 from deixis.workers.runtime.supervisor import WorkerSupervisor
 
@@ -36,13 +37,15 @@ from .report import Figure, main
 
 FOLDER = 200  # photos
 
+_METADATA = Metadata("2024-06-30T12:00:00", camera="Canon EOS R5")
+
 
 class ReplayWorker:
     """Answers as a GPU's worker would, at once, about files that need not exist."""
 
     def __init__(self, records: Records, gpu: bool, threads: int) -> None:
         self._records = [record.tobytes() for record in records]
-        self._sizes: dict[int, int] = {}
+        self._files: dict[int, Sequence[PendingFile]] = {}
 
     def ping(self) -> None:
         pass
@@ -50,17 +53,17 @@ class ReplayWorker:
     def load(self, trial: bool) -> LoadedModel:
         return LoadedModel("cuda", 64)
 
-    def read(self, batch: int, paths: Sequence[str]) -> list[bytes]:
-        return [digest(path.encode()) for path in paths]
+    def read(self, batch: int, files: Sequence[PendingFile]) -> list[Content]:
+        self._files[batch] = files
+        return [Content(digest(file.path.encode()), _METADATA, True) for file in files]
 
-    def decode(self, batch: int, rows: Sequence[int]) -> list[None]:
-        self._sizes[batch] = len(rows)
-        return [None] * len(rows)
+    def decode(self, batch: int, rows: Sequence[int]) -> list[bytes]:
+        return [digest(self._files[batch][row].path.encode()) for row in rows]
 
     def extract(self, batch: int, cells_only: Sequence[bool]) -> list[Features]:
         # Copies, or pickle would send each record once.
-        rows = range(self._sizes.pop(batch))
-        return [Features(bytes(bytearray(self._records[row % len(self._records)])), None) for row in rows]
+        rows = range(len(self._files.pop(batch)))
+        return [Features(bytes(bytearray(self._records[row % len(self._records)]))) for row in rows]
 
 
 def measure(work: Path, quick: bool) -> Iterator[Figure]:
@@ -107,7 +110,15 @@ def _rescan(work: Path, records: Records, photos: int) -> Iterator[Figure]:
     files = make_plan([Scan(str(root))], None, False, lambda *_: None).pending
     with Writer.open(folder, backbones, Heads.for_index(folder, backbones).version) as writer:
         writer.commit(
-            FileResult(path, digest(path.encode()), records[row % len(records)].tobytes(), None, size, stamp)
+            FileResult(
+                path,
+                digest(path.encode()),
+                records[row % len(records)].tobytes(),
+                None,
+                size,
+                stamp,
+                metadata=_METADATA,
+            )
             for row, (path, size, stamp, *_) in enumerate(files)
         )
         segments.publish(writer.store)

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from deixis.indexer.metadata.fields import merge
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
 from deixis.models.record import RECORD, Records
@@ -37,13 +38,15 @@ def matching_photos(stores: Sequence[Store], filters: Filters | None) -> list[St
 
 
 def with_all_copies(numbered: Numbered, stores: Sequence[Store]) -> Photo:
-    """Return a photo with the paths that it has in any of the indexes."""
+    """Return a photo with the paths and the tags that it has in any of the indexes."""
     [photo] = numbered.store.photos([numbered.number])
-    paths = set(photo.paths)
+    paths, metadata = set(photo.paths), [photo.metadata]
     for store in stores:
         if store is not numbered.store and (twin := store.number_of_id(photo.id)) is not None:
-            paths.update(store.photos([twin])[0].paths)
-    return replace(photo, paths=tuple(sorted(paths)))
+            [copy] = store.photos([twin])
+            paths.update(copy.paths)
+            metadata.append(copy.metadata)
+    return replace(photo, paths=tuple(sorted(paths)), metadata=merge(metadata))
 
 
 def by_store(photos: Sequence[Numbered]) -> Iterator[tuple[Store, list[int], list[int]]]:

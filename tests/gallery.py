@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ class Gallery:
     index: Path
     coffee: Path  # named MARKUP
     cat: Path  # named ODD
-    upright: Path  # the astronaut, taken in 2021
+    upright: Path  # the astronaut, taken in 2021, and tagged in a sidecar
     turned: Path  # the same, stored on its side; taken in 2023, and in a subfolder
     rocket: Path  # indexed, and then deleted
     ids: dict[Path, str]
@@ -41,6 +42,7 @@ def astronaut():
 @pytest.fixture(scope="session")
 def gallery(tmp_path_factory):
     from photofiles import STORED_AS, save
+    from tagging import xmp
 
     from deixis.workers.indexing.job import index
 
@@ -65,6 +67,10 @@ def gallery(tmp_path_factory):
         put("rocket.jpg", skimage.data.rocket()),
         ids,
     )
+    tagged = xmp(
+        [escape(MARKUP)], ["María"], exif_GPSLatitude="38,42.83N", exif_GPSLongitude="9,8.0W", xmp_Rating=4
+    )
+    (folder / "upright.xmp").write_bytes(tagged)
     assert index(folder, store).added == len(ids)
     made.rocket.unlink()
     return made

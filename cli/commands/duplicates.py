@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from deixis.cli.filter_options import with_filter_options
+from deixis.cli.filter_options import say_if_none_passes, with_filter_options
 from deixis.cli.options import Indexes
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import counted, print_json, printable, say
@@ -37,6 +37,8 @@ def duplicates(
             print_json(asdict(group))
         else:
             print(*map(printable, group.paths), sep="\n  ")
+    if not groups:
+        say_if_none_passes(indexes, filters)
     spare = sum(len(group.paths) - 1 for group in groups)
     say(
         f"Found {counted(spare, 'duplicate')} of {counted(len(groups), 'photo')}."

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 LEVEL_SEPARATOR = "|"  # between the levels of a nested keyword
+MAX_LEVELS = 16
 
 
 @dataclass(frozen=True)

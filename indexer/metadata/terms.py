@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
-from deixis.indexer.metadata.fields import LEVEL_SEPARATOR, Metadata
+from deixis.indexer.metadata.fields import LEVEL_SEPARATOR, MAX_LEVELS, Metadata
 
 # "word" holds the words of keywords, titles, captions and file names. The others hold whole values.
 Field: TypeAlias = Literal["keyword", "person", "place", "camera", "rating", "shape", "word"]
@@ -46,7 +46,7 @@ def terms_of(metadata: Metadata, file_name: str) -> Iterator[tuple[Field, str]]:
     """Yield a file's terms as they are written. A nested keyword yields each level, and each path to one."""
     for keyword in metadata.keywords:
         levels = [level.strip() for level in keyword.split(LEVEL_SEPARATOR) if level.strip()]
-        for depth, level in enumerate(levels):
+        for depth, level in enumerate(levels[:MAX_LEVELS]):
             yield "keyword", level
             yield "keyword", LEVEL_SEPARATOR.join(levels[: depth + 1])
     yield from (("person", name) for name in metadata.people)

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml.ElementTree import fromstring
 
 from deixis.indexer.metadata import values
-from deixis.indexer.metadata.fields import LEVEL_SEPARATOR, NamedRegion
+from deixis.indexer.metadata.fields import LEVEL_SEPARATOR, MAX_LEVELS, NamedRegion
 from deixis.indexer.metadata.values import MAX_CAPTION, MAX_ITEMS, Tags
 
 MAX_BYTES = 4 << 20
@@ -36,7 +36,6 @@ _NAMESPACES = {
     "MPRI": "http://ns.microsoft.com/photo/1.2/t/RegionInfo#",
     "MPReg": "http://ns.microsoft.com/photo/1.2/t/Region#",
 }
-_MAX_LEVELS = 16  # of a nested keyword
 
 
 def _qualified(name: str) -> str:
@@ -147,7 +146,7 @@ def _keywords(xmp: _Node) -> tuple[str, ...]:
 
 
 def _keyword_paths(level: _Node, above: tuple[str, ...]) -> Iterator[str]:
-    for item in level.items() if len(above) < _MAX_LEVELS else ():
+    for item in level.items() if len(above) < MAX_LEVELS else ():
         path = (*above, item["mwg-kw:Keyword"].text())
         yield from [*_keyword_paths(item["mwg-kw:Children"], path)] or [LEVEL_SEPARATOR.join(path)]
 

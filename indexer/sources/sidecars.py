@@ -72,12 +72,11 @@ class SidecarFinder:
         """Return the JSON of a photo. That of IMG(1).jpg is IMG.jpg(1).json, unless that was its own name."""
         whole, dot, extension = photo.rpartition(".")
         bare, counter = _split_counter(whole)
-        for stem, count in ((whole, ""), (bare, counter), (_EDITED.sub("", bare), counter)):
-            name = stem + dot + extension
-            for start in (name, name[:_TAKEOUT_STEM].removesuffix("."), stem):
-                if found := self._json.get((start, count)):
-                    return found
-        return None
+        readings = [(whole, ""), (bare, counter), (_EDITED.sub("", bare), counter)]
+        named = [(stem + dot + extension, count) for stem, count in readings]
+        # Cutting a name short may cut off its counter, so the readings that keep it go first.
+        shortened = [(name[:_TAKEOUT_STEM].removesuffix("."), count) for name, count in reversed(named)]
+        return next(filter(None, map(self._json.get, named + shortened + readings)), None)
 
 
 def _split_counter(stem: str) -> tuple[str, str]:

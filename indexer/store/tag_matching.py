@@ -55,7 +55,8 @@ def _values_meant(tables: Transaction, field: Field, text: str) -> list[str]:
     folded = fold(text)
     if field == "place":
         return list(next((names for names in _SAME_PLACE if folded in names), [text]))
-    if tables.get("terms", term_key(field, text)):
+    is_maker = field == "camera" and " " not in folded
+    if tables.get("terms", term_key(field, text)) and not is_maker:
         return [text]
     if field == "keyword":
         return [_LEVELS.sub(LEVEL_SEPARATOR, text)]

@@ -42,6 +42,7 @@ def as_hits(
             captured=photo.captured and photo.captured.isoformat(),
             copies=tuple(other for other in photo.paths if other != path),
             duplicates=tuple(_shown_path(other, filters) for other in others if other.paths),
+            metadata=photo.metadata,
         )
         yield _with_scores(hit, each, fusion, explain) if isinstance(each, RankedPhoto) else hit
 

@@ -152,7 +152,9 @@ class PhotoWorker:
         found = list(self._decoders.map(decode_one, (files[row] for row in rows)))
         if pictures := [picture for picture in found if isinstance(picture, Picture)]:
             self._pictures[batch] = pictures
-        return list(self._decoders.map(lambda one: one if isinstance(one, Problem) else _hash(one), found))
+        return list(
+            self._decoders.map(lambda one: one if isinstance(one, Problem) else hash_picture(one), found)
+        )
 
     def extract(self, batch: int, cells_only: Sequence[bool | None]) -> list[Features | Problem] | Problem:
         """Return an outcome for each picture, or one problem if it is the model that does not work.
@@ -198,7 +200,7 @@ def _read_sidecars(file: PendingFile) -> dict[str, bytes]:
     return contents
 
 
-def _hash(picture: Picture) -> bytes:
+def hash_picture(picture: Picture) -> bytes:
     """Return a hash of all that the models are given."""
     hashed = hashlib.sha256(repr((picture.width, picture.height, picture.pixels.shape)).encode())
     hashed.update(np.ascontiguousarray(picture.pixels).data)

@@ -220,6 +220,20 @@ def test_each_dead_end_says_why_and_leads_on(page, site):
     expect(page.locator(".tile")).to_have_count(5)
 
 
+def test_metadata_filters_suggest_values_and_tags_stay_text(page, site):
+    page.goto(site)
+    page.get_by_role("button", name="Filters").click()
+    expect(page.locator("#keywords option")).to_have_attribute("value", MARKUP)
+    page.get_by_label("Place").fill("Lisbn")
+    page.get_by_label("Rating").focus()
+    expect(page.get_by_role("alert")).to_contain_text('The closest: "Lisbon"')
+    page.get_by_role("button", name="Clear the filters").click()
+    page.get_by_label("Rating").select_option("4")
+    expect(page.locator(".tile .name")).to_have_text(["upright.jpg"])
+    tile(page, "upright.jpg").click()
+    expect(page.locator("#details")).to_contain_text(f"Keywords: {MARKUP}")
+
+
 def test_a_signed_in_visitor_scrolls_through_an_index_that_grows(page, tmp_path):
     def add(seeds):
         standins.index(

@@ -205,3 +205,13 @@ def test_listing_sorting_stacking_and_duplicates(api, gallery):
         len(set(group["ids"])) - 1 for group in groups
     )
     assert api.get("search", params={"sort": "size"}).status_code == 400
+
+
+def test_metadata_filters_and_the_overview(api, gallery):
+    [hit] = found(api, query=QUERY, k=1, person="maria", place="portugal", rating=4, shape="landscape")
+    assert (hit["path"], hit["metadata"]["town"]) == (str(gallery.upright), "Lisbon")
+    overview = api.get("overview").json()
+    assert (overview["years"], overview["people"]) == ({"2021": 1, "2023": 1}, {"María": 1})
+    answer = api.get("search", params={"q": QUERY, "person": "Mario"}).json()
+    assert not answer["hits"] and 'The closest: "María"' in answer["notice"]
+    assert api.get("photos", params={"rating": "6"}).status_code == 400
