@@ -19,6 +19,7 @@ from deixis.indexer.store.environment import Environment, identity
 from deixis.indexer.store.layout import DRAFT_FILE, DRAFT_LOCK, REMNANTS, STORE_FILE, STORE_LOCK, TABLES
 from deixis.indexer.store.locks import between_commits, committing
 from deixis.indexer.store.permissions import create_file
+from deixis.indexer.store.readahead import BulkReader
 from deixis.indexer.store.transaction import Transaction
 
 T = TypeVar("T")
@@ -46,6 +47,10 @@ class Database:
     def read(self, job: Callable[[Transaction], T]) -> T:
         """Run a job on one snapshot. Jobs must not nest."""
         return self._current().read(job)
+
+    def read_in_bulk(self, job: Callable[[BulkReader], T]) -> T:
+        """Run a job that reads many records on one snapshot."""
+        return self._current().read_in_bulk(job)
 
     def write(self, job: Callable[[Transaction], T]) -> T:
         """Run a job as one durable transaction, under the write lock. The job may be started again."""

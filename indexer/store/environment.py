@@ -14,6 +14,7 @@ from deixis.errors import DeixisError
 from deixis.indexer.store.layout import TABLES, Table
 from deixis.indexer.store.locks import between_commits, committing
 from deixis.indexer.store.permissions import create_file
+from deixis.indexer.store.readahead import BulkReader
 from deixis.indexer.store.transaction import Transaction
 
 T = TypeVar("T")
@@ -60,7 +61,7 @@ class Environment:
                 map_size=HEADROOM + path.stat().st_size,
                 max_dbs=len(TABLES),
                 max_readers=_READERS,
-                readahead=False,  # a search reads scattered records
+                readahead=False,  # a search reads scattered records; see `readahead` for the other jobs
                 lib_version=0,
             )
             try:
@@ -100,13 +101,28 @@ class Environment:
 
     def read(self, job: Callable[[Transaction], T]) -> T:
         """Run a job on one snapshot. Jobs must not nest, since the map can grow only between them."""
+        with self._reading():
+            return self._transact(job, write=False)
+
+    def read_in_bulk(self, job: Callable[[BulkReader], T]) -> T:
+        """Run a job that reads many large values, as `read` does."""
+
+        def attempt() -> T:
+            with self._env.begin(buffers=True) as transaction:
+                return job(BulkReader(transaction, self._tables))
+
+        with self._reading():
+            return self._retried(attempt)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
         with (
             self._translate_errors(),
             between_commits(self.path.parent) if self._delays_commits else nullcontext(),
         ):
             if len(self._tables) < len(TABLES) and self.last_commit() != self._tables_as_of:
                 self._open_tables(create=False)
-            return self._transact(job, write=False)
+            yield
 
     def write(self, job: Callable[[Transaction], T]) -> T:
         """Run a job as one durable transaction. It starts again if the map was too small."""

@@ -21,6 +21,7 @@ from deixis.indexer.store.database import Database
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import CHUNK, CRC, FAILED, FILE, FORMAT, ID, PHOTO, SECOND
 from deixis.indexer.store.photo_metadata import stored_metadata
+from deixis.indexer.store.readahead import BulkReader
 from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.unicode_paths import equivalent_paths
 from deixis.models.backbone.checkpoints import Backbones
@@ -111,16 +112,16 @@ class Store:
         records = np.zeros(len(keys), RECORD)
         target = records.view(np.uint8).data
 
-        def fill(tables: Transaction) -> None:
+        def fill(tables: BulkReader) -> None:
             for row, key in enumerate(keys):
                 start = row * RECORD.itemsize
                 middle = start + REGION_PART.itemsize
                 if value := tables.get("records", key):
                     target[start:middle] = value
                 if cells and (value := tables.get("cells", key)):
-                    target[middle : start + RECORD.itemsize] = memoryview(value)[: -CRC.size]
+                    target[middle : start + RECORD.itemsize] = value[: -CRC.size]
 
-        self.database.read(fill)
+        self.database.read_in_bulk(fill)
         return records
 
     def lacking_cells(self) -> NDArray[np.bool_]:

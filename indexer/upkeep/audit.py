@@ -25,6 +25,7 @@ from deixis.indexer.store.layout import (
 )
 from deixis.indexer.store.photo_metadata import derive
 from deixis.indexer.store.postings import every_posting, listed_count
+from deixis.indexer.store.readahead import BulkReader
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 
@@ -40,29 +41,34 @@ class Audit:
 
 
 def audit(store: Store) -> Audit:
-    """Return the damage that one snapshot shows. A writer may go on meanwhile."""
+    """Return the damage in the features, and in one snapshot of the tables. A writer may go on meanwhile."""
 
-    def read(tables: Transaction) -> Audit:
-        try:
-            corrupt, problems = list(_corrupt(tables)), list(islice(_disagreements(tables), _MAX_PROBLEMS))
-            cells = sorted(set(_corrupt_cells(tables)) - set(corrupt))
-            return Audit(corrupt, problems, cells, not problems and not _metadata_is_sound(tables))
-        except (struct.error, ValueError, TypeError) as error:
-            return Audit([], [f"an entry is malformed ({error})"])
+    def check_tables(tables: Transaction) -> tuple[list[str], bool]:
+        problems = list(islice(_disagreements(tables), _MAX_PROBLEMS))
+        return problems, not problems and not _metadata_is_sound(tables)
 
-    return store.database.read(read)
-
-
-def _corrupt(tables: Transaction) -> Iterator[int]:
-    for key, value in tables.items("photos"):
-        if zlib.crc32(tables.get("records", key) or b"") != PHOTO.unpack(value)[2]:
-            yield ID.unpack(key)[0]
+    try:
+        corrupt, corrupt_cells = store.database.read_in_bulk(_corrupt_features)
+        problems, corrupt_metadata = store.database.read(check_tables)
+    except (struct.error, ValueError, TypeError) as error:
+        return Audit([], [f"an entry is malformed ({error})"])
+    return Audit(corrupt, problems, corrupt_cells, corrupt_metadata)
 
 
-def _corrupt_cells(tables: Transaction) -> Iterator[int]:
-    for key, value in tables.items("cells"):
-        if with_crc(value[: -CRC.size]) != value:
-            yield ID.unpack(key)[0]
+def _corrupt_features(tables: BulkReader) -> tuple[list[int], list[int]]:
+    """Return the photos whose records fail their checksum, and those of which only the cells do.
+
+    A photo's record and cells lie side by side in the file, so one pass reads both.
+    """
+    records, cells = [], []
+    for key, photo in tables.items("photos"):
+        if zlib.crc32(tables.get("records", key) or b"") != PHOTO.unpack(photo)[2]:
+            records.append(ID.unpack(key)[0])
+        elif (value := tables.get("cells", key)) is not None and (
+            with_crc(bytes(value[: -CRC.size])) != bytes(value)
+        ):
+            cells.append(ID.unpack(key)[0])
+    return records, cells
 
 
 def _metadata_is_sound(tables: Transaction) -> bool:
