@@ -45,9 +45,9 @@ def read_metadata(data: bytes, sidecars: Mapping[str, bytes] | None = None) -> M
     tags = ChainMap(*beside, *embedded)
     with_regions = next((source for source in tags.maps if "regions" in source), {})
     regions = with_regions.get("regions", ())
-    turn = blocks.exif.get(Base.Orientation)
+    turn: int = blocks.exif.get(Base.Orientation, 1)
     if turn in range(2, 9) and not _is_upright(with_regions.get("region_frame"), blocks.stored_size, turn):
-        regions = [_turned(region, int(turn)) for region in regions]
+        regions = [_turned(region, turn) for region in regions]
     latitude, longitude = tags.get("position", (None, None))
     return Metadata(
         taken=_taken(tags) or tags.get("edited"),

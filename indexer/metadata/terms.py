@@ -49,10 +49,13 @@ def terms_of(metadata: Metadata, file_name: str) -> Iterator[tuple[Field, str]]:
         for depth, level in enumerate(levels[:MAX_LEVELS]):
             yield "keyword", level
             yield "keyword", LEVEL_SEPARATOR.join(levels[: depth + 1])
-    yield from (("person", name) for name in metadata.people)
-    yield from (("place", name) for name in metadata.places)
+    for name in metadata.people:
+        yield "person", name
+    for name in metadata.places:
+        yield "place", name
     if metadata.camera:
         yield "camera", metadata.camera
     stem = file_name.rpartition(".")[0] or file_name
     texts = filter(None, (*metadata.keywords, metadata.title, metadata.caption, stem))
-    yield from (("word", word) for word in words(" ".join(texts)))
+    for word in words(" ".join(texts)):
+        yield "word", word

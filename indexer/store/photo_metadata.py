@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from deixis.indexer.metadata.fields import Metadata, merge
 from deixis.indexer.metadata.terms import Field, shapes, terms_of
-from deixis.indexer.store.layout import CRC, ID, METADATA, NO_SIDECARS, file_name
+from deixis.indexer.store.layout import CRC, ID, METADATA, NO_SIDECARS, file_name, with_crc
 from deixis.indexer.store.postings import term_key
 from deixis.indexer.store.transaction import Transaction
 
@@ -50,7 +50,5 @@ def _entries(tables: Transaction, number: int) -> list[tuple[bytes, bytes]]:
 
 def _parse(entry: bytes) -> Metadata:
     """Return an entry's metadata. A damaged entry reads as empty, and `deixis check` reports it."""
-    try:
-        return Metadata.from_json(entry[METADATA.size : -CRC.size])
-    except (ValueError, TypeError, KeyError):
-        return Metadata()
+    content = entry[: -CRC.size]
+    return Metadata.from_json(content[METADATA.size :]) if with_crc(content) == entry else Metadata()

@@ -136,6 +136,19 @@ def test_xmp_that_spans_several_jpeg_segments(tmp_path):
     assert len(read_metadata(path.read_bytes()).keywords) == 500
 
 
+def test_raw_containers_that_are_not_plain_tiff():
+    exif = shot_at("2001:02:03 04:05:06")
+    tiff = exif.removeprefix(b"Exif\0\0")
+    files = {
+        "ORF": b"MMOR" + tiff[4:],
+        "RAF": b"FUJIFILMCCD-RAW".ljust(84) + (88).to_bytes(4) + save(PIXELS, exif=exif),
+        "MRW": b"\0MRM\0\0\0\0\0TTW\0\0\0\0" + tiff,
+        "CR3": b"\0\0\0\x0cftypcrx \0\0\0\0CMT1" + tiff,
+    }
+    expected = Metadata("2001-02-03T04:05:06", camera="One")
+    assert {kind: read_metadata(data) for kind, data in files.items()} == dict.fromkeys(files, expected)
+
+
 LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
 BAD = {
     "entities": f'<!DOCTYPE x [<!ENTITY e0 "ha">{LAUGHS}]>'.encode() + xmp(["&e12;"]),

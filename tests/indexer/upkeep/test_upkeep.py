@@ -8,7 +8,7 @@ from standins import add_records, contents, expected, index, put_photos, records
 
 from deixis.errors import DeixisError
 from deixis.indexer.ann import segments
-from deixis.indexer.store.layout import TABLES
+from deixis.indexer.store.layout import METADATA_TABLES, TABLES
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.backup import backup
@@ -48,7 +48,11 @@ def test_a_half_copied_store_is_found(folder, share, padded):
             Store.open(folder)
 
 
-@pytest.mark.parametrize("table", sorted(set(TABLES) - {"meta", "roots", "cells"}))
+# What the next run can fill in again is no damage to the index, and has tests of its own.
+REPLACEABLE = {"cells", "pixel_hashes", *METADATA_TABLES}
+
+
+@pytest.mark.parametrize("table", sorted(set(TABLES) - {"meta", "roots", *REPLACEABLE}))
 def test_an_entry_lost_from_any_table_is_found(folder, table):
     with Writer.open(folder) as writer:
         writer.store.database.write(lambda tables: tables.delete(table, next(tables.items(table))[0]))

@@ -198,12 +198,15 @@ def test_pruning_erases_a_photos_tags(archive):
 
 
 @pytest.mark.parametrize("table", METADATA_TABLES)
-def test_damaged_metadata_is_found_and_read_again(archive, table):
+@pytest.mark.parametrize("lost", [False, True])
+def test_damaged_metadata_is_found_and_read_again(archive, table, lost):
     photos, folder = archive
 
     def damage(tables):
         key, value = next(tables.items(table))
         tables.put(table, key, bytes([value[0] ^ 1]) + value[1:])
+        if lost:
+            tables.delete(table, key)
 
     with Writer.open(folder) as writer:
         writer.store.database.write(damage)
