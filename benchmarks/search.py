@@ -18,7 +18,7 @@ from deixis.models.regions import Regions
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.ranking.ranker import Ranker
-from deixis.query.retrieval import phrase_search
+from deixis.query.retrieval import column_cache, phrase_search
 from deixis.query.retrieval.retriever import Retriever
 
 from .archives import cache, sizes, synthetic
@@ -75,6 +75,7 @@ def uncached(engine: Engine, queries: list[Query] | list[str]) -> dict[str, list
 
     with (
         patch.object(phrase_search, "CACHE_BYTES", 0),
+        patch.object(column_cache, "CACHE_BYTES", 0),
         patch.object(Ranker, "encode", timed("encoding", Ranker.encode)),
         patch.object(Retriever, "score", timed("reranking", lambda *given: list(score(*given)))),
     ):

@@ -26,6 +26,13 @@ class Regions:
     def __len__(self) -> int:
         return len(self.records)
 
+    def taken(self, chosen: NDArray[np.bool_]) -> "Regions":
+        """Return the chosen photos. If that is all of them, their decoded columns are shared."""
+        if chosen.all():
+            return self
+        # As plain bytes, since NumPy copies a structured type field by field.
+        return Regions(self.records.view(f"V{self.records.itemsize}")[chosen].view(self.records.dtype))
+
     @property
     def sizes(self) -> NDArray[np.uint32]:
         """(N, 2): width and height in pixels."""
@@ -54,13 +61,16 @@ class Regions:
     @cached_property
     def scenes(self) -> Floats:
         """(N, SCENE_DIMS): the whole-photo vectors, of length one."""
-        scenes = self.records["scene"].astype(np.float32)
-        return scenes / np.sqrt(np.einsum("nd,nd->n", scenes, scenes)).clip(1)[:, None]
+        scenes, lengths = self._widened_scenes
+        return scenes / lengths
+
+    @cached_property
+    def _widened_scenes(self) -> tuple[Floats, Floats]:
+        return widen_scenes(self.records["scene"])
 
     def cosines(self, texts: Floats) -> Floats:
         """Return (N, Q): the whole photos' inner products with (Q, SCENE_DIMS) vectors."""
-        # Not a matrix product, which would wake BLAS threads that then spin on the search's cores.
-        return np.vecdot(self.scenes[:, None], texts)
+        return scene_cosines(*self._widened_scenes, texts)
 
     def category(self, category: int) -> Floats:
         """Return the (N, REGIONS) log-odds that each region belongs to one phrase category."""
@@ -81,6 +91,18 @@ class Regions:
         logits = packed_products(self.records["codes"], self.records["steps"], weights)
         logits += self.search_biases[:, None] * queries[:, -1:]
         return logits
+
+
+def widen_scenes(codes: NDArray[np.int8]) -> tuple[Floats, Floats]:
+    """Return stored whole-photo vectors as floats, and their (N, 1) lengths."""
+    scenes = codes.astype(np.float32)
+    return scenes, np.sqrt(np.vecdot(scenes, scenes)).clip(1)[:, None]
+
+
+def scene_cosines(scenes: Floats, lengths: Floats, texts: Floats) -> Floats:
+    """Return the (N, Q) cosines of what `widen_scenes` gives with (Q, SCENE_DIMS) unit vectors."""
+    # Not a matrix product, which would wake BLAS threads that then spin on the search's cores.
+    return np.vecdot(scenes[:, None], texts) / lengths
 
 
 def pick(values: NDArray, indexes: Ints, rows: Ints | None = None) -> NDArray:

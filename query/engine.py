@@ -1,9 +1,8 @@
 """The front of the search: one or more indexes, answered as one."""
 
 import os
-from collections import deque
 from collections.abc import Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, Self
 
 from deixis.errors import DeixisError, UsageError
@@ -20,6 +19,7 @@ from deixis.query.grounding import single_photo
 from deixis.query.hit import Answer, Grounding, Hit
 from deixis.query.language import examples
 from deixis.query.language.limits import check_k, check_phrases
+from deixis.query.lists.grouped_search import search_in_groups
 from deixis.query.options import HitOptions
 from deixis.query.parse import parse, parse_caption
 from deixis.query.ranking.ranker import Ranker
@@ -165,15 +165,10 @@ class Engine:
         filters: Filters | None = None,
         **options: Any,
     ) -> Generator[list[Hit], None, None]:
-        """Each query's hits, in order. Only a few queries are read ahead."""
-        threads = self._threads or core_count()
-        ahead: deque[Future[list[Hit]]] = deque()
-        with ThreadPoolExecutor(threads) as pool:
-            for query in queries:
-                ahead.append(pool.submit(self.search, query, k, min_score, filters, **options))
-                if len(ahead) > 2 * threads:
-                    yield ahead.popleft().result()
-            yield from (future.result() for future in ahead)
+        """Each query's hits, in order and as `search` gives them. Up to 1,024 queries are read ahead."""
+        check_k(k)
+        search = partial(self.search, k=k, min_score=min_score, filters=filters, **options)
+        return search_in_groups(queries, search, self.ranker.prepare, k, self._threads or core_count())
 
     def like(self, photo: PhotoRef, box: Box | None = None) -> Query:
         """A query for photos like this one, or for things like the one at `box`, in pixels."""

@@ -49,7 +49,8 @@ class TextEncoder:
         return self._cached(texts, self._sentence_cache, self._encode_sentences).reshape(-1, SCENE_DIMS)
 
     def _encode_phrases(self, names: list[str]) -> list[Floats]:
-        return list(self.projection.phrases(self._phrase.encode(names)))
+        """Each is projected alone, since BLAS would round it differently beside others."""
+        return [self.projection.phrases(vector[None])[0] for vector in self._phrase.encode(names)]
 
     def _encode_sentences(self, texts: list[str]) -> list[Floats]:
         """The vocabulary already holds the common nouns, which spares most searches this slow tower."""
@@ -88,11 +89,10 @@ class PhraseEncoder:
         ids = [self._tokenizer.encode(prompt(name)).ids for name in names]
         order = sorted(range(len(ids)), key=lambda row: len(ids[row]))
         vectors = []
-        for _, places in groupby(range(len(order)), lambda place: place // _BATCH):
+        # A batch holds names of one length, so no work goes on padding and no vector depends on the others.
+        for (_, length), places in groupby(range(len(order)), lambda at: (at // _BATCH, len(ids[order[at]]))):
             batch = [ids[order[place]] for place in places]
-            padded = [row + [0] * (len(batch[-1]) - len(row)) for row in batch]
-            last = np.array([len(row) - 1 for row in batch])
-            vectors += self._network(self._table[padded].astype(np.float32), last)
+            vectors += self._network(self._table[batch].astype(np.float32), np.full(len(batch), length - 1))
         return np.concatenate(vectors)[np.argsort(order)]
 
 

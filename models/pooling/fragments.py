@@ -52,10 +52,30 @@ class SpatialFragments:
 
 def pooling_weights(boxes: Floats) -> Floats:
     """Return (..., GRID²) weights that average the cells under each box, by their squared overlap."""
-    starts, ends = boxes[..., :2, None], boxes[..., 2:, None]
-    overlaps = np.square((np.minimum(ends, _EDGES[1:]) - np.maximum(starts, _EDGES[:-1])).clip(0)) + 1e-12
-    overlaps /= overlaps.sum(-1, keepdims=True)
-    return (overlaps[..., 1, :, None] * overlaps[..., 0, None, :]).reshape(*boxes.shape[:-1], GRID * GRID)
+    across, down = _axis_weights(boxes)
+    weights = (down[:, None] * across).reshape(GRID * GRID, *boxes.shape[:-1])
+    return np.ascontiguousarray(np.moveaxis(weights, 0, -1))
+
+
+def pool(values: Floats, boxes: Floats) -> Floats:
+    """Return the (..., Q, R) weighted averages of (..., Q, GRID²) values under (..., R, 4) boxes.
+
+    It pools each row of cells and then the rows, which spares making the weights.
+    """
+    across, down = (np.moveaxis(weights, 0, -2) for weights in _axis_weights(boxes))
+    rows = values.reshape(*values.shape[:-1], GRID, GRID) @ across[..., None, :, :]
+    return np.einsum("...qgr,...gr->...qr", rows, down)
+
+
+def _axis_weights(boxes: Floats) -> Floats:
+    """Return (2, GRID, ...): each box's weights for the columns of cells, and for the rows."""
+    corners = np.ascontiguousarray(boxes.reshape(-1, 4).T)[:, None]  # boxes last, where NumPy is quick
+    overlaps = np.minimum(corners[2:], _EDGES[1:, None])
+    overlaps -= np.maximum(corners[:2], _EDGES[:-1, None])
+    overlaps = np.square(np.maximum(overlaps, 0, out=overlaps), out=overlaps)
+    overlaps += 1e-12
+    overlaps /= overlaps.sum(1, keepdims=True)
+    return overlaps.reshape(2, GRID, *boxes.shape[:-1])
 
 
 def extent(cosines: Floats) -> Floats:

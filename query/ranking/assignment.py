@@ -41,6 +41,7 @@ class Assignment:
     relations: dict[Relation, Floats]
     tallies: dict[int, Floats]  # by phrase that is counted or ruled out
     instances: dict[int, Floats]  # by counted or plural phrase: (N, K) each candidate's probability
+    pairs: dict[Relation, Floats]  # by relation of two phrases: (N, K, K), by subject and then by object
 
 
 def is_required(phrase: Phrase) -> bool:
@@ -61,6 +62,7 @@ class _Beam:
         self._query, self._candidates, self._templates = query, candidates, templates
         self._present = log_sigmoid(candidates.logits)
         self._places = [self._place(number, phrase) for number, phrase in enumerate(query.phrases)]
+        self._pairs = {link: self._pair_fits(link) for link in query.relations if link.second_object is None}
         self._chosen: dict[int, Ints] = {}  # each (N, B)
         self._totals = np.zeros((len(candidates.logits), 1), np.float32)
 
@@ -78,10 +80,25 @@ class _Beam:
             chosen,
             boxes,
             {number: pick(self._places[number], choice) for number, choice in chosen.items()},
-            {link: relation_fit(link, boxes, self._templates) for link in self._among(chosen)},
+            {link: self._chosen_fit(link, chosen, boxes) for link in self._among(chosen)},
             {number: self._tally(number)[:, 0] for number in tallied},
             {n: np.exp(self._fits(n)[:, 0]) for n in chosen if phrases[n].count or phrases[n].plural},
+            self._pairs,
         )
+
+    def _pair_fits(self, link: Relation) -> Floats:
+        """Return (N, K, K): how well each candidate subject stands in a relation to each candidate object."""
+        # NumPy is quick only along a long, contiguous axis, so in memory the photos come last.
+        boxes = self._candidates.boxes
+        subjects, objects = (np.asfortranarray(boxes[:, end]) for end in (link.subject, link.object))
+        ends = {link.subject: subjects[:, :, None], link.object: objects[:, None]}
+        fits = relation_fit(link, ends, self._templates)
+        return np.ascontiguousarray(np.broadcast_to(fits, (*subjects.shape[:2], objects.shape[1])))
+
+    def _chosen_fit(self, link: Relation, chosen: dict[int, Ints], boxes: dict[int, Floats]) -> Floats:
+        if link in self._pairs:
+            return pick(pick(self._pairs[link], chosen[link.subject]), chosen[link.object])
+        return relation_fit(link, boxes, self._templates)
 
     def _order(self) -> Iterator[int]:
         """Yield the required phrases with related ones in a row, so that relations prune the beam early."""
@@ -122,7 +139,11 @@ class _Beam:
         for other, choice in others.items():
             fits = fits + _NEVER * (pick(regions[:, other], choice)[..., None] == regions[:, number, None])
         for link in self._among({number, *others}):
-            if number in _ends(link):
+            if link in self._pairs and number == link.subject != link.object:
+                fits = fits + pick(self._pairs[link].swapaxes(1, 2), others[link.object])
+            elif link in self._pairs and number == link.object != link.subject:
+                fits = fits + pick(self._pairs[link], others[link.subject])
+            elif number in _ends(link):
                 ends = {e: pick(boxes[:, e], others[e])[:, :, None] for e in _ends(link) if e != number}
                 fits = fits + relation_fit(link, ends | {number: boxes[:, number, None]}, self._templates)
         return fits
@@ -166,6 +187,8 @@ class _Beam:
     def _with_any(self, link: Relation) -> Floats:
         """Return (N, K): how well each candidate subject goes with its best partners, chosen or not."""
         boxes, present = self._candidates.boxes, self._present
+        if link in self._pairs:
+            return (self._pairs[link] + present[:, link.object, None]).max(-1)
         ends, fits = {link.subject: boxes[:, link.subject, :, None, None]}, np.float32(0)
         for place, end in enumerate(_ends(link)[1:]):
             axes = (1, 3) if place == 0 else (1, 2)

@@ -46,9 +46,7 @@ class InstanceScores:
         columns = (column.reshape(-1, *column.shape[2:]) for column in vars(found).values())
         inputs = self.prn_inputs(phrases, photos, PhotoPhrases(*pairs, *columns))
         [logits] = self._heads.network("prn/instances")(*inputs.values())
-        regions = found.regions.copy()
-        regions[..., -1] = -1 - np.arange(len(phrases))  # stuff takes no region from another phrase
-        return Candidates(regions, found.boxes, logits.reshape(regions.shape))
+        return Candidates(found.regions, found.boxes, logits.reshape(found.regions.shape))
 
     def prn_inputs(self, phrases: PhraseVectors, photos: Regions, rows: "PhotoPhrases") -> dict[str, Floats]:
         """Return the arguments of `InstanceScorer.forward`."""

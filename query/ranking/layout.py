@@ -28,9 +28,9 @@ _THINGS = 8  # of a photo's most salient regions, which may stand in the empty s
 _FLOOR = -9.0
 
 
-def layout_terms(query: Query, photos: Regions, boxes: dict[int, Floats]) -> Terms:
-    """Return the terms that the query asks for. `boxes` are the (N, 4) assigned to each of its phrases."""
-    subjects, terms = list(boxes.values()), {}
+def layout_terms(query: Query, photos: Regions) -> Terms:
+    """Return the terms that the query asks for. A photo's two most salient things stand for its subject."""
+    terms = {}
     if query.shape:
         terms["shape"] = _shape(query.shape, photos)
     if query.empty:
@@ -39,9 +39,23 @@ def layout_terms(query: Query, photos: Regions, boxes: dict[int, Floats]) -> Ter
         )
         terms["empty_space"] = _emptiness(spaces, photos).max(-1)
     if query.close_up:
-        largest = area(np.stack(subjects, 1) if subjects else photos.boxes[:, :2]).max(-1)
-        terms["close_up"] = 2.5 * np.log(largest / 0.2)
-    return {name: np.maximum(log_sigmoid(logits), _FLOOR) for name, logits in terms.items()}
+        terms["close_up"] = _closeness(photos.boxes[:, :2])
+    return {name: _log_chance(logits) for name, logits in terms.items()}
+
+
+def subject_terms(query: Query, boxes: dict[int, Floats]) -> Terms:
+    """Return the terms that replace those of `layout_terms`, given the (N, 4) boxes of the phrases."""
+    if not (query.close_up and boxes):
+        return {}
+    return {"close_up": _log_chance(_closeness(np.stack(list(boxes.values()), 1)))}
+
+
+def _closeness(subjects: Floats) -> Floats:
+    return 2.5 * np.log(area(subjects).max(-1) / 0.2)
+
+
+def _log_chance(logits: Floats) -> Floats:
+    return np.maximum(log_sigmoid(logits), _FLOOR)
 
 
 def _shape(shape: Shape, photos: Regions) -> Floats:
@@ -61,7 +75,8 @@ def _shape(shape: Shape, photos: Regions) -> Floats:
 def _emptiness(spaces: Floats, photos: Regions) -> Floats:
     """Return the (N, S) log-odds that each space has little detail, and that no clear thing stands in it."""
     fragments = SpatialFragments(photos.records)
-    plain = sigmoid(3 * np.log(_PLAIN_DETAIL / (fragments.detail + 0.1))) @ pooling_weights(spaces).T
+    plain_cells = sigmoid(3 * np.log(_PLAIN_DETAIL / (fragments.detail + 0.1)))
+    plain = np.vecdot(plain_cells[:, None], pooling_weights(spaces))
     plain[~fragments.computed] = 0.75  # with no cells, only the regions tell
     boxes = photos.boxes[:, None, :_THINGS]
     things = sigmoid(2 * photos.salience[:, None, :_THINGS] + 3) * (area(boxes) < 0.4)  # larger is background

@@ -6,7 +6,7 @@ import numpy as np
 
 from deixis.models.boxes import iou
 from deixis.models.pirc.evidence import FRAGMENT_COLUMNS, TEXT_COLUMNS, Evidence
-from deixis.models.pooling.fragments import SpatialFragments, extent, pooling_weights
+from deixis.models.pooling.fragments import SpatialFragments, extent, pool, pooling_weights
 from deixis.models.record import CELL_DIMS, REGION_DIMS, SCENE_DIMS, Floats, Ints
 from deixis.models.regions import Regions
 from deixis.query.ranking.phrase_vectors import NAME, NOUN, PLURAL, PhraseVectors
@@ -51,7 +51,7 @@ class Proposer:
         fragments = SpatialFragments(photos.records)
         whole, cells = self._cosines(phrases, photos, fragments)
         appeal = logits.mean(2) + _CATEGORY_WEIGHT * category + preference
-        appeal += _FRAGMENT_WEIGHT * cells[:, :, NAME] @ pooling_weights(photos.boxes).transpose(0, 2, 1)
+        appeal += _FRAGMENT_WEIGHT * pool(cells[:, :, NAME], photos.boxes)
         regions = np.argsort(-appeal, -1)[..., :count]
         boxes, stuff = photos.boxes_at(regions), extent(cells[:, :, NAME])[:, :, None]
         nearest = np.take_along_axis(regions, iou(boxes, stuff).argmax(-1, keepdims=True), -1)

@@ -4,20 +4,18 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from deixis.models.backbone.vocabulary import Vocabulary
 from deixis.models.boxes import area, offset
 from deixis.models.fusion import Terms
 from deixis.models.odds import log_sigmoid, log_softmax
-from deixis.models.pooling.fragments import SpatialFragments, pooling_weights
+from deixis.models.pooling.fragments import pooling_weights
 from deixis.models.pooling.relations import SPATIAL
-from deixis.models.pooling.templates import Templates
-from deixis.models.record import SCENE_DIMS, Floats
-from deixis.models.regions import Regions, pick
+from deixis.models.record import Floats
+from deixis.models.regions import pick
 from deixis.query.graph import Query, Relation
-from deixis.query.ranking.assignment import Assignment, Candidates, prominence
+from deixis.query.ranking.assignment import Assignment, Candidates, is_required, prominence
 from deixis.query.ranking.encoded_query import GEOMETRIC, EncodedQuery
-from deixis.query.ranking.geometry import relation_fit
 from deixis.query.ranking.phrase_vectors import NAME, NOUN
 
 COSINE_SCALE = 100  # terms hold cosines in hundredths
@@ -40,7 +38,7 @@ def scene_terms(encoded: EncodedQuery, cosines: Floats, average_photo: Floats) -
     return terms | {flag: ones for flag, name in flags.items() if name in terms}
 
 
-def assignment_terms(query: Query, found: Candidates, assignment: Assignment, templates: Templates) -> Terms:
+def assignment_terms(query: Query, found: Candidates, assignment: Assignment) -> Terms:
     """Return the terms of the chosen boxes: that they are the things, and that they lie as was asked."""
     parts, one = defaultdict[str, list[Floats]](list), np.ones(len(found.logits), np.float32)
     for number, choice in assignment.chosen.items():
@@ -73,24 +71,21 @@ def assignment_terms(query: Query, found: Candidates, assignment: Assignment, te
         # A direction holds or fails. Other relations are likelier the more typical their arrangement is.
         parts[f"{kind}s"].append(fit if kind == "direction" else _log_odds(fit).clip(-3, 5))
         if kind != "verb" and link.second_object is None:
-            parts[f"{kind}s_overall"].append(_overall_fit(link, found, templates))
+            parts[f"{kind}s_overall"].append(_overall_fit(link, found, assignment.pairs[link]))
         if link.relation != "far from" and not link.negated:
             apart = np.abs(offset(assignment.boxes[link.subject], assignment.boxes[link.object])).max(-1)
             parts["composition"].append(0.5 - np.log1p(apart))
     return {name: np.sum(values, 0) for name, values in parts.items()}
 
 
-def _overall_fit(link: Relation, found: Candidates, templates: Templates) -> Floats:
+def _overall_fit(link: Relation, found: Candidates, fits: Floats) -> Floats:
     """Return the log-chance that a relation holds between likely instances, whichever they are.
 
     It is low where the best instances are in the wrong arrangement, and only lesser ones in the right one.
     """
     ends = [link.subject, link.object]
-    (subjects, objects), (one, other) = (
-        np.moveaxis(each[:, ends], 1, 0) for each in (found.boxes, found.regions)
-    )
+    one, other = found.regions[:, link.subject], found.regions[:, link.object]
     first, second = np.moveaxis(log_sigmoid(found.logits[:, ends]) + prominence(found.boxes[:, ends]), 1, 0)
-    fits = relation_fit(link, {link.subject: subjects[:, :, None], link.object: objects[:, None]}, templates)
     pairs = first[:, :, None] + second[:, None] - np.float32(30) * (one[:, :, None] == other[:, None])
     weights = log_softmax(pairs.reshape(len(pairs), -1))
     return np.log(np.exp(weights + fits.reshape(weights.shape)).sum(-1) + 0.01)
@@ -109,41 +104,58 @@ class BoundFragment:
     terms: Terms
 
 
+@dataclass(frozen=True)
+class CellCosines:
+    """How well N photos' cells suit a query's texts. Each array ends in an axis of GRID² cells."""
+
+    texts: dict[int | str, Floats]  # (N, Q, GRID²), by the keys of `cell_texts`
+    rivals: Floats  # (N, GRID²): with the common noun that suits each cell best
+    computed: NDArray[np.bool_]  # (N,): false for a photo that has no cells
+
+
+def cell_texts(encoded: EncodedQuery) -> dict[int | str, Floats]:
+    """Return the (Q, SCENE_DIMS) vectors that `bind_fragments` compares with cells, by phrase or by term."""
+    phrases, texts = encoded.phrases, dict[int | str, Floats]()
+    for number, phrase in enumerate(encoded.query.phrases):
+        if is_required(phrase) and phrases.has_text[number]:
+            texts[number] = np.concatenate(phrases.scene[number])
+    for term in ("other_words", "text"):
+        if term in encoded.scene:
+            texts[term] = encoded.scene[term][None]
+    return texts
+
+
 def bind_fragments(
-    encoded: EncodedQuery,
-    photos: Regions,
-    boxes: dict[int, Floats],
-    vocabulary: Vocabulary,
-    average_photo: Floats,
+    encoded: EncodedQuery, cosines: CellCosines, boxes: dict[int, Floats], average_photo: Floats
 ) -> list[BoundFragment]:
     """Compare each phrase with the cells under its own box, and the query's other words with those under all.
 
     `boxes` are the (N, 4) assigned to each phrase. A photo that has no cells answers with its whole vector.
     """
-    query, phrases, fragments = encoded.query, encoded.phrases, SpatialFragments(photos.records)
-    rivals, weights = COSINE_SCALE * fragments.rivals, {n: pooling_weights(box) for n, box in boxes.items()}
+    query, phrases = encoded.query, encoded.phrases
+    rivals, weights = COSINE_SCALE * cosines.rivals, {n: pooling_weights(box) for n, box in boxes.items()}
 
-    def cells(texts: Floats) -> Floats:
-        return COSINE_SCALE * fragments.cosines(photos.cosines(texts), texts @ vocabulary.axes)
+    def cells(key: int | str) -> Floats:
+        return COSINE_SCALE * cosines.texts[key]
 
     def usual(text: Floats) -> Floats:
         return COSINE_SCALE * text @ average_photo
 
     bound = []
     for number in (number for number in boxes if phrases.has_text[number]):
-        pooled = np.vecdot(cells(phrases.scene[number].reshape(-1, SCENE_DIMS)), weights[number][:, None])
-        name, noun = pooled.reshape(len(photos), -1, 2).max(1).T
+        pooled = np.vecdot(cells(number), weights[number][:, None])
+        name, noun = pooled.reshape(len(pooled), -1, 2).max(1).T
         usual_name, usual_noun = usual(phrases.scene[number].mean(0))[[NAME, NOUN]]
         margin = np.maximum(name, noun) - np.vecdot(rivals, weights[number]) + _USUAL_MARGIN
-        terms = {"phrase_cells": name - usual_name - 4, "rival_margin": margin * fragments.computed}
+        terms = {"phrase_cells": name - usual_name - 4, "rival_margin": margin * cosines.computed}
         if phrases.has_attribute[number]:
             terms["attribute_cells"] = name - noun - (usual_name - usual_noun)
             terms["attribute_count"] = np.ones_like(name)
         bound.append(BoundFragment(query.phrases[number].text, (number,), terms))
     if boxes and (words := encoded.scene.get("other_words")) is not None:
-        pooled = np.vecdot(cells(words[None])[:, 0], np.mean(list(weights.values()), 0))
+        pooled = np.vecdot(cells("other_words")[:, 0], np.mean(list(weights.values()), 0))
         bound.append(BoundFragment(query.scene, tuple(boxes), {"other_words_cells": pooled - usual(words)}))
-    if (text := encoded.scene.get("text")) is not None:
-        margin = (cells(text[None])[:, 0] - rivals).max(-1)
-        bound.append(BoundFragment(query.scene, (), {"text_cells": margin * fragments.computed}))
+    if "text" in encoded.scene:
+        margin = (cells("text")[:, 0] - rivals).max(-1)
+        bound.append(BoundFragment(query.scene, (), {"text_cells": margin * cosines.computed}))
     return bound

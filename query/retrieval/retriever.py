@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,10 +14,11 @@ from deixis.indexer.ann.manifest import Manifest
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
 from deixis.models.odds import sigmoid
-from deixis.models.regions import Regions
+from deixis.models.record import Ints, Records
 from deixis.query.ranking.encoded_query import EncodedQuery
 from deixis.query.ranking.matches import rounded
 from deixis.query.ranking.ranker import Ranker, Scored
+from deixis.query.retrieval.column_cache import ColumnCache, StoredPhotos
 from deixis.query.retrieval.first_pass import FirstPass
 from deixis.query.retrieval.phrase_search import PhraseSearchCache
 from deixis.query.retrieval.snapshot import IndexSnapshot, Scope
@@ -31,7 +33,8 @@ _WATCHED, _RISKY, _TOLERATED = 10, 0.35, 0.1
 _RANKED = 300  # photos that are scored in full, at least
 _READ = 3  # for each of those
 _WORTH_NARROWING = 2  # photos for each that would be read
-_ROUGH_CHUNK, _CHUNK = 150, 75  # photos: small enough that BLAS starts no threads of its own
+_ROUGH_CHUNK, _CHUNK = 150, 75  # records at a time: few enough that BLAS starts no threads of its own
+_CHUNKS_AT_ONCE = 8  # at most, in one call of the ranker
 
 
 class RankedPhoto(NamedTuple):
@@ -54,13 +57,17 @@ class Retriever:
 
     def __init__(self, store: Store, threads: int | None = None, ranked: int = _RANKED) -> None:
         self._store, self._ranked = store, ranked
-        self._pool = ThreadPoolExecutor(threads or core_count())
+        self._threads = threads or core_count()
+        self._pool = ThreadPoolExecutor(self._threads)
+        self._scoring = 0  # searches that are scoring photos at this moment
+        self._cache = lru_cache(1)(lambda ranker, generation: ColumnCache())
         self._lock = threading.Lock()
         self._snapshot: IndexSnapshot | None = None
 
     def close(self) -> None:
         """Stop the threads, once the searches that are running have finished with them."""
         self._pool.shutdown()
+        self._cache.cache_clear()
 
     def best(
         self, encoded: EncodedQuery, ranker: Ranker, size: int, filters: Filters | None, extra: int = 0
@@ -96,35 +103,53 @@ class Retriever:
 
     def score(self, encoded: EncodedQuery, ranker: Ranker, numbers: Iterable[int]) -> Iterator[RankedPhoto]:
         """Score some photos in full, on all threads, and yield them by ascending number."""
+        cache = self._cache(ranker, self._store.generation())
         stale = self._store.heads_version != ranker.heads.version
 
-        def score(some: list[int]) -> Iterator[RankedPhoto]:
-            records = self._store.records(some)
+        def read(some: Ints) -> Records:
+            records = self._store.records(some.tolist())
             if stale:
                 ranker.heads.categorise(records)
-            scored = ranker.score(encoded, Regions(records))
+            return records
+
+        def score(some: list[int]) -> Iterator[RankedPhoto]:
+            scored = ranker.score(encoded, StoredPhotos(np.array(some), read, _CHUNK, cache))
             rows = enumerate(zip(some, scored.logits.tolist(), strict=True))
             return (RankedPhoto(self._store, number, logit, scored, row) for row, (number, logit) in rows)
 
-        return self._in_chunks(score, numbers, _CHUNK)
+        return self._in_parts(score, numbers, _CHUNK)
 
     def _score_roughly(
         self, encoded: EncodedQuery, ranker: Ranker, numbers: Iterable[int]
     ) -> Iterator[tuple[int, float]]:
+        cache = self._cache(ranker, self._store.generation())
+        read = partial(self._store.records, cells=encoded.query.empty is not None)
+
         def score(some: list[int]) -> Iterable[tuple[int, float]]:
-            records = self._store.records(some, cells=encoded.query.empty is not None)
-            return zip(some, ranker.rough(encoded, Regions(records)).tolist(), strict=True)
+            photos = StoredPhotos(np.array(some), read, _ROUGH_CHUNK, cache)
+            return zip(some, ranker.rough(encoded, photos).tolist(), strict=True)
 
-        return self._in_chunks(score, numbers, _ROUGH_CHUNK)
+        return self._in_parts(score, numbers, _ROUGH_CHUNK)
 
-    def _in_chunks(
-        self, job: Callable[[list[int]], Iterable[T]], numbers: Iterable[int], size: int
+    def _in_parts(
+        self, job: Callable[[list[int]], Iterable[T]], numbers: Iterable[int], chunk: int
     ) -> Iterator[T]:
+        """Yield a job's results for ascending numbers. A search shares the threads with those beside it.
+
+        Each call of the ranker holds the GIL for a fixed time, so the parts are as few as keep them busy.
+        """
         ordered = sorted(numbers)
-        for results in self._pool.map(
-            job, (ordered[start : start + size] for start in range(0, len(ordered), size))
-        ):
-            yield from results
+        with self._lock:
+            self._scoring += 1
+            threads = max(1, self._threads // self._scoring)
+        try:
+            size = min(max(-(-len(ordered) // threads), chunk), _CHUNKS_AT_ONCE * chunk)
+            parts = (ordered[start : start + size] for start in range(0, len(ordered), size))
+            for results in (self._pool.map if threads > 1 else map)(job, parts):
+                yield from results
+        finally:
+            with self._lock:
+                self._scoring -= 1
 
     def _open(self, filters: Filters | None, scanned: int) -> tuple[Scope, PhraseSearchCache | None]:
         """Return the photos to search, and the FAISS files if they hold more than `scanned` of them."""

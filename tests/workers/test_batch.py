@@ -43,7 +43,7 @@ def test_a_list_gets_the_answers_of_single_searches(queries, photo_index, tmp_pa
     assert [(row["query"], row["rank"], row["path"]) for row in found] == [
         (text, hit["rank"], hit["path"]) for text, hit in singles
     ]
-    assert [row["score"] for row in found] == pytest.approx([hit["score"] for _, hit in singles], abs=0.02)
+    assert [row["score"] for row in found] == [hit["score"] for _, hit in singles]
     assert (outcome.answered, outcome.hits) == (len(QUERIES), len(singles))
     assert found[0]["path"].endswith("chelsea.png")
 

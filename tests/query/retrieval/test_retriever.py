@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
@@ -25,8 +26,9 @@ from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.language.sketch import sketch
 from deixis.query.parse import parse
+from deixis.query.ranking.instance_scores import InstanceScores
 from deixis.query.ranking.ranker import Ranker
-from deixis.query.retrieval import phrase_search
+from deixis.query.retrieval import column_cache, phrase_search
 from deixis.query.retrieval.retriever import Retriever
 
 ALBUMS, ALBUM = 6, 1000
@@ -201,6 +203,51 @@ def test_cached_phrase_searches_change_no_answer(archive, ranker, monkeypatch):
         monkeypatch.setattr(phrase_search, "CACHE_BYTES", room)
         retriever = Retriever(archive, ranked=60)
         assert [found(retriever, ranker, query) for query in queries * 2] == fresh * 2
+
+
+PAIRS = [("wheel", "man"), ("cup", "wheel"), ("man", "cup")]
+LIST = [
+    *(f"a {one} {relation} a {other}" for relation in ("above", "left of") for one, other in PAIRS),
+    "a wheel",
+    "two wheels",
+    "a cup or a wheel above a man",
+    "a wheel with space on the left",
+    "a man holding a cup in a field",
+    sketch([("wheel", (0.1, 0.1, 0.6, 0.9))]),
+    sketch([("wheel", (0.5, 0.6, 0.9, 1))]),
+]
+
+
+@pytest.mark.parametrize("room", [column_cache.CACHE_BYTES, 2 << 20])
+def test_a_list_gets_the_hits_of_searches_that_remember_nothing(archive, room, monkeypatch):
+    engine, filters = Engine(archive.folder, 2), Filters("/albums/1")
+    monkeypatch.setattr(column_cache, "CACHE_BYTES", 0)
+    singles = [engine.search(query, 10, 0, filters) for query in LIST]
+    monkeypatch.setattr(column_cache, "CACHE_BYTES", room)
+    listed = list(Engine(archive.folder, 2).search_many(LIST, 10, 0, filters))
+    assert [[(hit.id, hit.score) for hit in hits] for hits in listed] == [
+        [(hit.id, pytest.approx(hit.score, abs=1.1e-4)) for hit in hits] for hits in singles
+    ]
+
+
+def test_a_phrase_is_judged_once_on_each_photo(archive, monkeypatch):
+    judged, by_prn = Counter(), InstanceScores.by_prn
+
+    def counting(self, phrases, photos, *arguments):
+        judged.update((phrases.detector.tobytes(), record.tobytes()) for record in photos.records)
+        return by_prn(self, phrases, photos, *arguments)
+
+    monkeypatch.setattr(InstanceScores, "by_prn", counting)
+    list(Engine(archive.folder, 1).search_many(LIST[:7], filters=Filters("/albums/1")))
+    assert len({phrase for phrase, _ in judged}) == 3
+    assert set(judged.values()) == {1}
+
+
+def test_a_changed_record_is_judged_again(copy, ranker):
+    retriever, encoded = Retriever(copy.store), ranker.encode(QUERIES["pair"])
+    first, second = (photo.logit for photo in retriever.score(encoded, ranker, [0, 1]))
+    copy.edit(copy.store.records([1]), lambda edit, record: edit.set_record(0, record.tobytes()))
+    assert next(retriever.score(encoded, ranker, [0])).logit == pytest.approx(second) != first
 
 
 def test_a_search_loads_faiss_only_where_it_pays(archive):
