@@ -13,7 +13,7 @@ from .report import Quick, Work
 ALL = (
     *("parser", "quality", "sketches", "ablation"),
     *("indexing", "driver", "dispatch", "faults"),
-    *("search", "recall", "filters", "commands", "lists", "serving", "duplicates"),
+    *("search", "recall", "filters", "commands", "lists", "list_speed", "serving", "duplicates"),
 )
 
 
