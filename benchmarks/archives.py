@@ -71,6 +71,6 @@ def _recategorise(writer: Writer, source: Store, photos: int) -> None:
     """Regions take their categories from the real ones, which is far quicker than running new heads."""
     for album, records in _albums(source, 0, min(photos, writer.store.end())):
         writer.edit(
-            enumerate(records, album * ALBUM), lambda edit, new: edit.set_record(new[0], new[1].tobytes())
+            enumerate(records, album * ALBUM), lambda edit, new: edit.set_regions(new[0], new[1].tobytes())
         )
     writer.set_meta("heads", source.heads_version)

@@ -101,6 +101,10 @@ class Engine:
             "and scores are not calibrated. `deixis train` makes heads."
         )
 
+    def read(self, query: str | Query) -> Query:
+        """The query as it will be searched."""
+        return parse(query) if isinstance(query, str) else query
+
     def search(
         self,
         query: str | Query | None = None,
@@ -146,7 +150,7 @@ class Engine:
             raise UsageError("the engine is closed" if self._closed else "a search needs an index")
         if query is None:
             return None, 0
-        query = parse(query) if isinstance(query, str) else query
+        query = self.read(query)
         check_phrases(len(query.phrases))
         if min_score is None:
             min_score = 0 if query.is_pictured else self.ranker.fusion.cutoff
@@ -168,7 +172,8 @@ class Engine:
         """Each query's hits, in order and as `search` gives them. Up to 1,024 queries are read ahead."""
         check_k(k)
         search = partial(self.search, k=k, min_score=min_score, filters=filters, **options)
-        return search_in_groups(queries, search, self.ranker.prepare, k, self._threads or core_count())
+        threads = self._threads or core_count()
+        return search_in_groups(queries, self.read, search, self.ranker.prepare, k, threads)
 
     def like(self, photo: PhotoRef, box: Box | None = None) -> Query:
         """A query for photos like this one, or for things like the one at `box`, in pixels."""

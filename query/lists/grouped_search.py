@@ -8,7 +8,6 @@ from itertools import islice
 from deixis.errors import DeixisError
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
-from deixis.query.parse import parse
 
 _WINDOW_QUERIES, _WINDOW_HITS = 1024, 20_000  # the most that are read ahead
 _LARGEST_GROUP = 8
@@ -16,6 +15,7 @@ _LARGEST_GROUP = 8
 
 def search_in_groups(
     queries: Iterable[str | Query],
+    parse: Callable[[str | Query], Query],
     search: Callable[[str | Query], list[Hit]],
     prepare: Callable[[list[Query]], object],
     k: int,
@@ -25,7 +25,8 @@ def search_in_groups(
 
     Queries about the same things run in a row on one thread, while what the first one computed is cached.
     """
-    parsed, size = map(_parsed, queries), max(2 * threads, min(_WINDOW_QUERIES, _WINDOW_HITS // k))
+    parsed = (_parsed(query, parse) for query in queries)
+    size = max(2 * threads, min(_WINDOW_QUERIES, _WINDOW_HITS // k))
 
     def search_all(group: dict[int, str | Query]) -> dict[int, list[Hit]]:
         return {place: search(query) for place, query in group.items()}
@@ -44,10 +45,10 @@ def search_in_groups(
         pool.shutdown(cancel_futures=True)
 
 
-def _parsed(query: str | Query) -> str | Query:
+def _parsed(query: str | Query, parse: Callable[[str | Query], Query]) -> str | Query:
     """Return the parsed query. A malformed one stays text, so that its error is raised in its turn."""
     try:
-        return parse(query) if isinstance(query, str) else query
+        return parse(query)
     except DeixisError:
         return query
 

@@ -245,9 +245,10 @@ def test_a_phrase_is_judged_once_on_each_photo(archive, monkeypatch):
 
 def test_a_changed_record_is_judged_again(copy, ranker):
     retriever, encoded = Retriever(copy.store), ranker.encode(QUERIES["pair"])
-    first, second = (photo.logit for photo in retriever.score(encoded, ranker, [0, 1]))
-    copy.edit(copy.store.records([1]), lambda edit, record: edit.set_record(0, record.tobytes()))
-    assert next(retriever.score(encoded, ranker, [0])).logit == pytest.approx(second) != first
+    [before] = retriever.score(encoded, ranker, [0])
+    copy.edit(copy.store.records([1]), lambda edit, record: edit.set_regions(0, record.tobytes()))
+    [after], [fresh] = (one.score(encoded, ranker, [0]) for one in (retriever, Retriever(copy.store)))
+    assert after.logit == fresh.logit != before.logit
 
 
 def test_a_search_loads_faiss_only_where_it_pays(archive):
