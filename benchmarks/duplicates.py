@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from itertools import chain, cycle
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +66,7 @@ def _stacking(stores: list[Store], name: str) -> Figure:
     """Return the median time that `--stack` adds to a search, after a first run of each query."""
     added = []
     with Engine([store.folder for store in stores]) as engine:
-        for query in chain.from_iterable(by_kind().values()):
+        for query, *_ in by_kind().values():
             times = []
             for stack in (True, False, True):
                 began = time.perf_counter()

@@ -62,9 +62,7 @@ class Alignment:
         """Return the (N, R, S) mean distances between boxes' edges, in the part that both frames show."""
         scale, shift = np.tile(self.scale, 2)[:, None], np.tile(self.shift, 2)[:, None]
         first, second = (first * scale + shift).clip(0, 1), second.clip(shift, shift + scale)
-        return sum(abs(first[:, :, None, edge] - second[:, None, :, edge]) for edge in range(4)) / np.float32(
-            4
-        )
+        return np.mean([abs(first[:, :, None, edge] - second[:, None, :, edge]) for edge in range(4)], axis=0)
 
     def resample(self, cells: Floats) -> Floats:
         """Return the second photos' (N, GRID², D) cells, interpolated at the centres of the first's."""

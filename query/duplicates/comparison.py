@@ -40,7 +40,9 @@ class Comparison:
     def of(cls, first: Regions, second: Regions) -> "Comparison":
         """Compare each photo of `first` with the one in the same row of `second`."""
         looks = [unit(photos.vectors[..., :-1]) for photos in (first, second)]
-        cosines = looks[0] @ looks[1].transpose(0, 2, 1)
+        # In quarters, since for a larger product BLAS starts threads, which take a core from searches.
+        quarters = np.split(looks[0], 4, axis=1)
+        cosines = np.concatenate([quarter @ looks[1].transpose(0, 2, 1) for quarter in quarters], axis=1)
         alignment = Alignment.fit(first.boxes, second.boxes, cosines)
         margins, pixel_scale = alignment.margins, alignment.scale * second.sizes / first.sizes.clip(1)
 
@@ -54,7 +56,7 @@ class Comparison:
         detail -= np.median(detail, axis=1, keepdims=True)
         return cls(
             same_size=(first.sizes == second.sizes).all(-1),
-            has_cells=first.records["cell_steps"].any(-1) & second.records["cell_steps"].any(-1),
+            has_cells=np.minimum(first.records["cell_steps"], second.records["cell_steps"]).max(-1) > 0,
             trim=abs(margins).max(-1),
             overhang=np.minimum(margins.max(-1), -margins.min(-1)),
             stretch=abs(np.diff(np.log(pixel_scale.clip(1e-9)))[:, 0]),

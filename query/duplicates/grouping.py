@@ -110,7 +110,7 @@ def _are_copies(
 
 
 def _are_documents(photos: Regions, text: TextEncoder) -> NDArray[np.bool_]:
-    cosines = photos.scenes @ text.sentences([_PHOTO, *_DOCUMENTS]).T
+    cosines = np.vecdot(photos.scenes[:, None], text.sentences([_PHOTO, *_DOCUMENTS]))
     return cosines[:, 1:].max(1) - cosines[:, 0] > _DOCUMENT_MARGIN
 
 

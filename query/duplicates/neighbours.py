@@ -10,8 +10,8 @@ from deixis.query.duplicates.signatures import BITS
 
 NEIGHBOURS = 3
 
-_BATCH = 1024  # signatures that are compared with each other exactly
-_LINKS, _BUILD_DEPTH, _SEARCH_DEPTH = 16, 32, 48  # of the HNSW graph that holds the earlier batches
+_BATCH = 512  # signatures that are compared with each other exactly
+_LINKS, _BUILD_DEPTH, _SEARCH_DEPTH = 32, 64, 128  # of the HNSW graph that holds the earlier batches
 
 
 def earlier_neighbours(codes: NDArray[np.uint8]) -> Iterator[tuple[Ints, Ints, Ints]]:
@@ -23,8 +23,9 @@ def earlier_neighbours(codes: NDArray[np.uint8]) -> Iterator[tuple[Ints, Ints, I
     for start in range(0, len(codes), _BATCH):
         batch = codes[start : start + _BATCH]
         rows = np.arange(start, start + len(batch))
-        signs = np.unpackbits(batch, axis=1) - np.float32(0.5)
-        distances = (BITS / 2 - 2 * signs @ signs.T).astype(np.intp)
+        distances = np.zeros((len(batch), len(batch)), np.int16)
+        for words in batch.view(np.uint64).T.copy():
+            distances += np.bitwise_count(words[:, None] ^ words)
         distances[rows[:, None] <= rows] = BITS
         found = np.broadcast_to(rows, distances.shape)
         if start:

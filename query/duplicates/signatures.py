@@ -21,7 +21,9 @@ _SCENE_WEIGHT = 1.5  # against the layout
 def signatures(photos: Regions) -> NDArray[np.uint8]:
     """Return (N, BITS / 8) codes. They need no cells."""
     vectors = np.hstack([_SCENE_WEIGHT * photos.scenes, _layouts(photos)])
-    return np.packbits(vectors @ _hyperplanes(vectors.shape[1]) > 0, axis=1)
+    # Random signs and a Hartley transform project as a random matrix would, and start no BLAS threads.
+    spectrum = np.fft.rfft(vectors * _random_signs(vectors.shape[1]), 2 * BITS)[:, :BITS]
+    return np.packbits(spectrum.real > spectrum.imag, axis=1)
 
 
 def unit(vectors: Floats) -> Floats:
@@ -41,5 +43,5 @@ def _layouts(photos: Regions) -> Floats:
 
 
 @cache
-def _hyperplanes(dimensions: int) -> Floats:
-    return np.random.default_rng(0).standard_normal((dimensions, BITS), np.float32)
+def _random_signs(dimensions: int) -> Floats:
+    return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), dimensions)
