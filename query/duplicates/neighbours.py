@@ -23,7 +23,7 @@ def earlier_neighbours(codes: NDArray[np.uint8]) -> Iterator[tuple[Ints, Ints, I
     for start in range(0, len(codes), _BATCH):
         batch = codes[start : start + _BATCH]
         rows = np.arange(start, start + len(batch))
-        distances = np.zeros((len(batch), len(batch)), np.int16)
+        distances = np.zeros((len(batch), len(batch)), np.intp)
         for words in batch.view(np.uint64).T.copy():
             distances += np.bitwise_count(words[:, None] ^ words)
         distances[rows[:, None] <= rows] = BITS
