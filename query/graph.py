@@ -18,6 +18,9 @@ Extreme: TypeAlias = Literal[
 
 Shape: TypeAlias = Literal["vertical", "horizontal", "square", "panorama"]
 
+# "words" may be anywhere in a photo's keywords, title, caption and path, and "text" is words in a row there.
+TagKind: TypeAlias = Literal["person", "place", "date", "camera", "keyword", "words", "text"]
+
 
 @dataclass(frozen=True)
 class Count:
@@ -39,6 +42,7 @@ class Phrase:
     position: Position | None = None
     extreme: Extreme | None = None
     span: tuple[int, int] | None = None  # characters of the query's text
+    people: tuple[str, ...] = ()  # whom it names, as the archive writes them; any one will do
     box: Box | None = None  # where a sketch wants it, in fractions of the frame
     example: tuple[float, ...] | None = field(default=None, repr=False)  # a query vector, in place of names
 
@@ -58,6 +62,19 @@ class Relation:
 
 
 @dataclass(frozen=True)
+class Tag:
+    """Something that a query asks of a photo's metadata."""
+
+    kind: TagKind
+    text: str  # as typed: "Maria"
+    values: tuple[str, ...]  # any one of some names or ISO periods, or all of some words: ("Maria Silva",)
+    span: tuple[int, int] | None = None  # characters of the query's text
+    negated: bool = False
+    required: bool = True  # else a photo that has it answers the query even if the models do not see it
+    chance: float = 1.0  # that a photo which has it is what was meant
+
+
+@dataclass(frozen=True)
 class Query:
     """With no phrases, the text or the example is matched against whole photos."""
 
@@ -71,6 +88,18 @@ class Query:
     close_up: bool = False  # the subject should fill the frame
     corrections: tuple[tuple[str, str], ...] = ()  # each misspelt word, and the word that is searched
     ignored: tuple[str, ...] = ()  # words of purpose, such as "for the cover", which are not searched
+    tags: tuple[Tag, ...] = ()
+    alternatives: tuple["Query", ...] = ()  # other readings of the text; a photo is ranked by its best
+
+    @property
+    def uses_metadata(self) -> bool:
+        return bool(self.tags or self.alternatives) or any(phrase.people for phrase in self.phrases)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a photo's tags alone decide this reading, which leaves the models nothing to judge."""
+        judged = self.scene or self.relations or self.empty or self.shape or self.close_up
+        return bool(self.tags) and not judged and all(phrase.people for phrase in self.phrases)
 
     @property
     def is_pictured(self) -> bool:

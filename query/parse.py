@@ -1,5 +1,6 @@
 """Turns the text of a query into a query graph."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from deixis.errors import UsageError
@@ -15,12 +16,13 @@ from deixis.query.language.words import join_words, split_words
 __all__ = ["parse", "parse_caption", "read_phrase"]
 
 
-def parse(text: str) -> Query:
+def parse(text: str, is_known: Callable[[str], bool] | None = None) -> Query:
     """Reads the structured form or English. Other text gives a query with a scene and no phrases.
 
+    A word for which `is_known` holds is never taken for a misspelling.
     Raises UsageError if the text is empty, is past a limit, or is a malformed structured query.
     """
-    query = _read(text)
+    query = _read(text, is_known)
     for phrase in query.phrases:
         check_count(_largest_bound(phrase), phrase.text)
     return query
@@ -37,7 +39,7 @@ def _largest_bound(phrase: Phrase) -> int:
     return (phrase.count.most or phrase.count.least) if phrase.count else 0
 
 
-def _read(text: str) -> Query:
+def _read(text: str, is_known: Callable[[str], bool] | None = None) -> Query:
     check_text(text)
     words = split_words(text)
     if is_structured(text):
@@ -45,7 +47,7 @@ def _read(text: str) -> Query:
     elif not words:
         raise UsageError(f"the query {text.strip()!r} has no words")
     elif is_english([word.text for word in words]):
-        words, corrections = correct_spelling(text, words)
+        words, corrections = correct_spelling(text, words, is_known)
         query = replace(read_brief(text, words), corrections=corrections)
     else:
         query = Query(text)

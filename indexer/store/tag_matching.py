@@ -14,7 +14,7 @@ from deixis.indexer.store.transaction import Transaction
 
 Mask = NDArray[np.bool_]
 
-_SAME_PLACE = (
+SAME_PLACE = (
     ("united states", "united states of america", "usa", "us"),
     ("united kingdom", "uk", "great britain", "britain"),
     ("united arab emirates", "uae"),
@@ -54,7 +54,7 @@ def _values_meant(tables: Transaction, field: Field, text: str) -> list[str]:
     """Return the values that the text names. Part of a name or a camera counts if it is no value itself."""
     folded = fold(text)
     if field == "place":
-        return list(next((names for names in _SAME_PLACE if folded in names), [text]))
+        return list(next((names for names in SAME_PLACE if folded in names), [text]))
     is_maker = field == "camera" and " " not in folded
     if tables.get("terms", term_key(field, text)) and not is_maker:
         return [text]

@@ -40,6 +40,8 @@ def matches_of(scored: Scored, row: int) -> tuple[tuple[Match, ...], tuple[Relat
         first[number] = len(matches)
         scores = sigmoid(found.logits[row, number])
         for choice in shown:
+            if np.isnan(found.boxes[row, number, choice, 0]):  # a person who is tagged with no region
+                continue
             box = in_pixels(found.boxes[row, number, choice], *scored.sizes[row].tolist())
             matches.append(Match(phrase.text, box, rounded(scores[choice]), number))
     relations = [

@@ -4,7 +4,7 @@ Scoring has two steps. Readers turn a photo's record into columns, such as one p
 that do not depend on the rest of the query. The query's terms are then computed from those columns alone.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 
@@ -38,6 +38,9 @@ from deixis.query.ranking.terms import (
 
 ROUGH_CANDIDATES, ROUGH_BEAM = 4, 4
 CANDIDATES, BEAM = 12, 24
+
+Pin = Callable[[Candidates], Candidates]
+"""Corrects the candidates with what is known of the photos, such as their named regions."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Ranker:
         distinct = {(phrase.text, phrase.names): phrase for query in queries for phrase in query.phrases}
         PhraseVectors.of([*distinct.values()], self.text)
 
-    def score(self, encoded: EncodedQuery, photos: Regions | PhotoSource) -> Scored:
+    def score(self, encoded: EncodedQuery, photos: Regions | PhotoSource, pin: Pin | None = None) -> Scored:
         """Score photos in full: PRN judges each phrase's proposals, and the cells are read under them."""
         query, texts, assignment = encoded.query, cell_texts(encoded), None
         keys = {name: ("cells", vectors.tobytes()) for name, vectors in texts.items()}
@@ -81,6 +84,7 @@ class Ranker:
         prn = "prn/instances" in self.heads.arrays
         read, terms, found = self._read(encoded, photos, CANDIDATES, prn, readers | {"rivals": _read_rivals})
         if found is not None:
+            found = pin(found) if pin else found
             assignment = assign(query, found, self.templates, BEAM)
             terms |= assignment_terms(query, found, assignment)
         boxes = assignment.boxes if assignment else {}
@@ -92,10 +96,10 @@ class Ranker:
         shares = self.fusion.shares(terms, encoded.verbosity)
         return Scored(encoded, read["frame"]["sizes"], terms, shares, found, assignment, fragments)
 
-    def rough(self, encoded: EncodedQuery, photos: Regions | PhotoSource) -> Floats:
+    def rough(self, encoded: EncodedQuery, photos: Regions | PhotoSource, pin: Pin | None = None) -> Floats:
         """Return (N,) approximate log-odds, from a few candidates and no network."""
         _, terms, found = self._read(encoded, photos, ROUGH_CANDIDATES, False, {})
-        return self._rough_logits(encoded, terms, found, ROUGH_BEAM)
+        return self._rough_logits(encoded, terms, pin(found) if pin and found else found, ROUGH_BEAM)
 
     def rough_from(
         self, encoded: EncodedQuery, found: Candidates | None, cosines: Floats, beam: int

@@ -8,13 +8,14 @@ from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deixis.hardware import core_count
 from deixis.indexer.ann.manifest import Manifest
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
 from deixis.models.odds import sigmoid
-from deixis.models.record import Ints, Records
+from deixis.models.record import Floats, Ints, Records
 from deixis.query.ranking.encoded_query import EncodedQuery
 from deixis.query.ranking.matches import rounded
 from deixis.query.ranking.ranker import Ranker, Scored
@@ -70,14 +71,21 @@ class Retriever:
         self._cache.cache_clear()
 
     def best(
-        self, encoded: EncodedQuery, ranker: Ranker, size: int, filters: Filters | None, extra: int = 0
+        self,
+        encoded: EncodedQuery,
+        ranker: Ranker,
+        size: int,
+        filters: Filters | None,
+        extra: int = 0,
+        among: NDArray[np.bool_] | None = None,
     ) -> list[RankedPhoto]:
         """Return the `size` best photos that an approximate search finds, best first.
 
         Up to `extra` more follow, from those that were scored anyway. The search is no wider for them.
+        `among` narrows the filters to some photos, by number.
         """
         ranked = max(self._ranked, 2 * size)
-        scope, searches = self._open(filters, _WORTH_NARROWING * _READ * ranked)
+        scope, searches = self._open(filters, _WORTH_NARROWING * _READ * ranked, among)
         rough: dict[int, float] = {}
         scored: dict[int, RankedPhoto] = {}
         logits: dict[int, float] = {}
@@ -113,7 +121,7 @@ class Retriever:
             return records
 
         def score(some: list[int]) -> Iterator[RankedPhoto]:
-            scored = ranker.score(encoded, StoredPhotos(np.array(some), read, _CHUNK, cache))
+            scored = self._scored(encoded, ranker, StoredPhotos(np.array(some), read, _CHUNK, cache))
             rows = enumerate(zip(some, scored.logits.tolist(), strict=True))
             return (RankedPhoto(self._store, number, logit, scored, row) for row, (number, logit) in rows)
 
@@ -127,9 +135,16 @@ class Retriever:
 
         def score(some: list[int]) -> Iterable[tuple[int, float]]:
             photos = StoredPhotos(np.array(some), read, _ROUGH_CHUNK, cache)
-            return zip(some, ranker.rough(encoded, photos).tolist(), strict=True)
+            return zip(some, self._rough(encoded, ranker, photos).tolist(), strict=True)
 
         return self._in_parts(score, numbers, _ROUGH_CHUNK)
+
+    def _scored(self, encoded: EncodedQuery, ranker: Ranker, photos: StoredPhotos) -> Scored:
+        """Return some photos' full scores. `ArchiveRetriever` adds their metadata here and in `_rough`."""
+        return ranker.score(encoded, photos)
+
+    def _rough(self, encoded: EncodedQuery, ranker: Ranker, photos: StoredPhotos) -> Floats:
+        return ranker.rough(encoded, photos)
 
     def _in_parts(
         self, job: Callable[[list[int]], Iterable[T]], numbers: Iterable[int], chunk: int
@@ -151,13 +166,16 @@ class Retriever:
             with self._lock:
                 self._scoring -= 1
 
-    def _open(self, filters: Filters | None, scanned: int) -> tuple[Scope, PhraseSearchCache | None]:
+    def _open(
+        self, filters: Filters | None, scanned: int, among: NDArray[np.bool_] | None = None
+    ) -> tuple[Scope, PhraseSearchCache | None]:
         """Return the photos to search, and the FAISS files if they hold more than `scanned` of them."""
         with self._lock:
             while True:
                 if self._snapshot is None or self._snapshot.manifest != Manifest.read(self._store):
                     self._snapshot = IndexSnapshot(self._store)
                 scope = self._snapshot.scope(filters)
+                scope = scope if among is None else scope.among(among)
                 with suppress(FileNotFoundError):  # a writer has just replaced a segment
                     return scope, self._snapshot.searches if scope.count > scanned else None
                 self._snapshot = None

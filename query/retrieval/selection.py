@@ -123,7 +123,7 @@ class Selector:
                 for store, _, numbers in by_store(some)
                 for photo in self._retrievers[store].score(search.encoded, search.ranker, numbers)
             }
-            yield from filter(search.passes, (scored[photo] for photo in some))
+            yield from filter(search.passes, (scored[photo] for photo in some if photo in scored))
             step = min(2 * step, _LONGEST_STEP)
 
     def _date_order(self, filters: Filters | None, sort: Sort) -> DateOrder:

@@ -23,6 +23,20 @@ class Scope:
     count: int  # of those
     unpublished: Numbers
 
+    @property
+    def numbers(self) -> Numbers:
+        return np.sort(np.concatenate([np.flatnonzero(self.published), self.unpublished]))
+
+    def among(self, allowed: NDArray[np.bool_]) -> "Scope":
+        """Return the photos that are `allowed` too, by number. Those past its end are not."""
+        published, unpublished = (
+            np.zeros_like(self.published),
+            self.unpublished[self.unpublished < len(allowed)],
+        )
+        end = min(len(published), len(allowed))
+        published[:end] = self.published[:end] & allowed[:end]
+        return Scope(published, int(np.count_nonzero(published)), unpublished[allowed[unpublished]])
+
 
 class IndexSnapshot:
     """A segment whose files are missing or cut short is left out, so its photos are scanned."""

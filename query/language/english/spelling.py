@@ -1,7 +1,7 @@
 """Replaces a misspelt word with the likely one. Rare words, names, brands and nonsense stay as typed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
 from deixis.query.language.english.lexicon import listed_nouns, singular
@@ -18,7 +18,9 @@ _HOMOPHONE_COST = 0.2  # the cost of a spelling that sounds the same
 _THING_BONUS = 1.0  # for the name of a thing that photos often show
 
 
-def correct_spelling(text: str, words: Sequence[Word]) -> tuple[list[Word], tuple[tuple[str, str], ...]]:
+def correct_spelling(
+    text: str, words: Sequence[Word], is_known: Callable[[str], bool] | None = None
+) -> tuple[list[Word], tuple[tuple[str, str], ...]]:
     """Returns the corrected words, and each misspelt word as typed beside its replacement."""
     corrected: list[Word] = []
     corrections: dict[str, str] = {}
@@ -26,7 +28,8 @@ def correct_spelling(text: str, words: Sequence[Word]) -> tuple[list[Word], tupl
     for word in words:
         typed, before = text[word.start : word.end], corrected[-1].text if corrected else PAUSE
         is_name = has_lower_case and typed[:1].isupper() and before != PAUSE
-        if not is_name and before not in _QUOTING and (meant := likely_word(word.text)):
+        meant = None if is_name or before in _QUOTING else likely_word(word.text)
+        if meant and not (is_known and is_known(typed)):
             corrections[typed] = meant
             word = word._replace(text=meant)
         corrected.append(word)

@@ -1,0 +1,122 @@
+"""Resolves a parsed query against the indexes. This is the one step between parsing and encoding."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+from deixis.errors import UsageError
+from deixis.indexer.store.reader import Store
+from deixis.query.archive.mentions import Mention, find_mentions, is_thing
+from deixis.query.archive.readings import content_words, read_with, searched_words
+from deixis.query.archive.vocabulary import ArchiveVocabulary
+from deixis.query.graph import Query, Tag
+from deixis.query.language.english.lexicon import ARTICLES
+from deixis.query.parse import parse
+
+MAX_READINGS = 8  # each costs a search
+
+# The chance that a photo answers a query, given only that it has the query's words.
+_KEYWORD, _WORDS = 0.8, 0.7
+_THING_WORDS = 0.35  # a folder called "dog" passes the cut-off, but comes after the photos that show one
+
+
+class Resolver:
+    """It is thread-safe, and follows the indexes' commits."""
+
+    def __init__(self, stores: Sequence[Store]) -> None:
+        self._stores = list(stores)
+        self._vocabulary = ArchiveVocabulary(self._stores)
+
+    def resolve(self, query: Query) -> Query:
+        """Return the query as these indexes read it: the query itself, if they hold none of its words.
+
+        A sketch, an example, a resolved query and a graph that was built by hand are returned as they are.
+        """
+        if query.is_pictured or query.uses_metadata or not self._stores:
+            return query
+        if not self._vocabulary.is_current:
+            self._vocabulary = ArchiveVocabulary(self._stores)
+        vocabulary = self._vocabulary
+        plain = query
+        if any(vocabulary.holds(typed) for typed, _ in query.corrections):
+            plain = parse(query.text, vocabulary.holds)
+        first, *others = _readings(plain, vocabulary)
+        resolved = replace(first, alternatives=tuple(others))
+        return resolved if resolved != query and _is_as_parsed(query) else query
+
+
+def _is_as_parsed(query: Query) -> bool:
+    with suppress(UsageError):
+        return parse(query.text) == query
+    return False
+
+
+def _readings(plain: Query, vocabulary: ArchiveVocabulary) -> list[Query]:
+    """Return every way to read a query. A photo is ranked by the one that suits it best."""
+    mentions, readings = find_mentions(plain, vocabulary), list[Query]()
+    for tags in _choices(mentions):
+        with suppress(UsageError):  # such as a place for a triplet's relation
+            reading = read_with(plain, tags, partial(parse, is_known=vocabulary.holds))
+            # With nothing else to find, mere words are matched as the optional tags of another reading.
+            if not (
+                reading.is_settled and any(t.kind in ("words", "keyword") and not t.negated for t in tags)
+            ):
+                readings.append(replace(reading, tags=(*reading.tags, *_optional_tags(reading, vocabulary))))
+    readings = readings or [plain]
+    if all(any(tag.required for tag in reading.tags) for reading in readings):
+        # "Maria" and "Summer 1975" may also be in a caption or a folder's name. "2019" is not IMG_2019.jpg.
+        has_date = any(tag.kind == "date" for tag in readings[0].tags)
+        in_order = has_date or _is_spatial(readings[0]) or any(tag.negated for tag in readings[0].tags)
+        if not (has_date and len(content_words(plain)) == 1):
+            tags = _as_words(plain, (), in_order, vocabulary)
+            readings += [Query(plain.text, tags=(replace(tag, required=True),)) for tag in tags]
+    return readings
+
+
+def _choices(mentions: Sequence[Mention]) -> Iterator[list[Tag]]:
+    """Yield the tags of each way to take the mentions. Past the limit, one has only its last sense."""
+    senses, count = [], 1
+    for mention in mentions:
+        fits = count * len(mention.senses) <= MAX_READINGS
+        senses.append(mention.senses if fits else mention.senses[-1:])
+        count *= len(senses[-1])
+    return (list(filter(None, choice)) for choice in product(*senses))
+
+
+def _optional_tags(reading: Query, vocabulary: ArchiveVocabulary) -> list[Tag]:
+    """Return the tags by which a photo answers a reading even if the models do not see it."""
+    if reading.is_settled or any(tag.kind in ("words", "keyword") for tag in reading.tags):
+        return []
+    if _is_spatial(reading):
+        return _as_words(reading, [tag for tag in reading.tags if tag.kind != "person"], True, vocabulary)
+    tags, text = (
+        _as_words(reading, reading.tags, False, vocabulary),
+        " ".join(content_words(reading, reading.tags)),
+    )
+    if tags and (keywords := vocabulary.keywords(text)):
+        tags.insert(0, Tag("keyword", text, keywords, required=False, chance=_KEYWORD))
+    return tags
+
+
+def _as_words(
+    query: Query, without: Sequence[Tag], in_order: bool, vocabulary: ArchiveVocabulary
+) -> list[Tag]:
+    """Return an optional tag for the query's words outside some tags, if any photo has them all."""
+    wanted = content_words(query, without)
+    if not wanted:
+        return []
+    if in_order:
+        wanted = [word for word in searched_words(query, without) if word not in ARTICLES]
+    chance = _THING_WORDS if is_thing(" ".join(wanted)) or all(map(is_thing, wanted)) else _WORDS
+    tag = Tag("text" if in_order else "words", " ".join(wanted), tuple(wanted), required=False, chance=chance)
+    return [tag] if vocabulary.has_photos(tag) else []
+
+
+def _is_spatial(query: Query) -> bool:
+    """Return whether it asks for more than things, so that having its words in any order proves nothing."""
+    conditions = (
+        phrase.negated or phrase.count or phrase.position or phrase.extreme for phrase in query.phrases
+    )
+    return bool(query.relations or query.empty) or any(conditions)
