@@ -14,6 +14,8 @@ from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.heads import Heads, HeadsChoice
 from deixis.models.regions import Regions
+from deixis.query.archive.resolver import Resolver
+from deixis.query.archive.retriever import ArchiveRetriever
 from deixis.query.graph import Box, Query
 from deixis.query.grounding import single_photo
 from deixis.query.hit import Answer, Grounding, Hit
@@ -25,7 +27,6 @@ from deixis.query.parse import parse, parse_caption
 from deixis.query.ranking.ranker import Ranker
 from deixis.query.retrieval.hits import as_hits
 from deixis.query.retrieval.photo_features import PhotoFeatures, PhotoRef
-from deixis.query.retrieval.retriever import Retriever
 from deixis.query.retrieval.selection import Selection, Selector
 
 _CLOSEST = 3  # photos that are offered when none passes the cut-off
@@ -53,7 +54,8 @@ class Engine:
                     "scores cannot be compared. Search them one at a time."
                 )
         self._threads = threads
-        self._retrievers = [Retriever(store, threads) for store in self.stores]
+        self._resolver = Resolver(self.stores)
+        self._retrievers = [ArchiveRetriever(store, threads) for store in self.stores]
         self._selector = Selector(self.stores, self._retrievers)
         self._features = PhotoFeatures(self.stores, self._backbones, threads)
         self._text = TextEncoder(self._backbones, threads)
@@ -75,7 +77,7 @@ class Engine:
         for retriever in self._retrievers:
             retriever.close()
         self.stores, self._retrievers, self._loaded, self._heads = [], [], None, None
-        del self._selector, self._features, self._text
+        del self._resolver, self._selector, self._features, self._text
 
     @property
     def ranker(self) -> Ranker:
@@ -102,8 +104,10 @@ class Engine:
         )
 
     def read(self, query: str | Query) -> Query:
-        """The query as it will be searched."""
-        return parse(query) if isinstance(query, str) else query
+        """The query as it will be searched, with the names, places, dates and words that the indexes hold."""
+        if self._closed:
+            raise UsageError("the engine is closed")
+        return self._resolver.resolve(parse(query) if isinstance(query, str) else query)
 
     def search(
         self,

@@ -10,6 +10,8 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from deixis.cli.options import Indexes, is_absent_default
+from deixis.cli.output.tags import tag_notes
 from deixis.cli.output.terminal import print_json, printable
 from deixis.query.graph import Count, Phrase, Query
 
@@ -23,14 +25,19 @@ def parse(
     query: Annotated[
         str, typer.Argument(help='English, or a form such as "(dog, left of, bicycle) & !car".')
     ],
+    indexes: Indexes,
     output: Annotated[
         ParseFormat, typer.Option("--format", help="For people, or for programs.")
     ] = ParseFormat.TABLE,
 ) -> None:
-    """Show how a query is understood."""
+    """Show how a query is understood, with the names, places and words that the index holds."""
+    from deixis.indexer.store.reader import Store
+    from deixis.query.archive.resolver import Resolver
     from deixis.query.parse import parse
 
-    graph = parse(query)
+    graph = Resolver([Store.open(index) for index in indexes if not is_absent_default(index)]).resolve(
+        parse(query)
+    )
     if output == ParseFormat.JSON:
         print_json(reading_json(graph))
     else:
@@ -43,18 +50,21 @@ def reading_json(query: Query, boxes: bool = False) -> dict[str, object]:
     phrases = [{k: v for k, v in asdict(p).items() if k not in hidden} for p in query.phrases]
     whole = ("scene", "empty", "shape", "close_up", "corrections", "ignored")
     relations = [asdict(relation) for relation in query.relations]
-    return {"phrases": phrases, "relations": relations, **{name: getattr(query, name) for name in whole}}
+    reading = {"phrases": phrases, "relations": relations, **{name: getattr(query, name) for name in whole}}
+    others = [reading_json(other, boxes) for other in query.alternatives]
+    return reading | {"tags": [asdict(tag) for tag in query.tags], "alternatives": others}
 
 
 def reading_notes(query: Query) -> list[str]:
-    """Return a line each for the words that were corrected, those that were ignored, and the framing."""
+    """Return a line each for the tags, other readings, corrected and ignored words, and the framing."""
     where = "" if query.empty == "anywhere" else f" ({query.empty})"
     notes = {
         "Corrected": [f"{typed} to {searched}" for typed, searched in query.corrections],
         "Ignored": [f'"{words}"' for words in query.ignored],
         "Framing": [query.shape, "close-up" * query.close_up, query.empty and f"empty space{where}"],
     }
-    return [f"{label}: {', '.join(filter(None, parts))}" for label, parts in notes.items() if any(parts)]
+    lines = [f"{label}: {', '.join(filter(None, parts))}" for label, parts in notes.items() if any(parts)]
+    return [*tag_notes(query), *lines]
 
 
 def _print_tables(query: Query) -> None:
@@ -63,7 +73,10 @@ def _print_tables(query: Query) -> None:
     phrases = Table("#", "Phrase", "Looks for", "Conditions", box=None, pad_edge=False)
     for number, phrase in enumerate(query.phrases):
         phrases.add_row(
-            str(number), printable(phrase.text), printable(" or ".join(phrase.names)), _conditions(phrase)
+            str(number),
+            printable(phrase.text),
+            printable(" or ".join(phrase.people or phrase.names)),
+            _conditions(phrase),
         )
     relations = Table("Subject", "Relation", "Object", box=None, pad_edge=False)
     for relation in query.relations:
@@ -73,7 +86,7 @@ def _print_tables(query: Query) -> None:
     for table in (phrases, relations):
         if table.rows:
             console.print(table, "")
-    if not query.phrases:
+    if not query.phrases and not query.is_settled:
         console.print("No phrases: the text is matched against whole photos.")
     if query.scene:
         console.print(f"Whole photo: {query.scene}")

@@ -13,6 +13,7 @@ from deixis.cli.filter_options import with_filter_options
 from deixis.cli.hit_options import with_hit_options
 from deixis.cli.options import Indexes, K, MinScore
 from deixis.cli.output import results
+from deixis.cli.output.tags import unmet_tags
 from deixis.cli.output.terminal import counted, say
 from deixis.cli.query_options import Arrangement, Boxes, Like, QueryText, Sketch, query_builder
 from deixis.errors import UsageError
@@ -95,6 +96,7 @@ def search(
 
     engine = Engine(indexes)
     query = build_query(engine)
+    query = query and engine.read(query)
     for note in reading_notes(query) if query else ():
         say(note)
     answer = engine.answer(query, k, min_score, filters, explain, **vars(options))
@@ -102,7 +104,9 @@ def search(
     if engine.notice:
         say(engine.notice)
     if not hits:
-        _say_nothing_found(engine, filters, answer.closest, explain, output is HitFormat.TABLE and not null)
+        _say_nothing_found(
+            engine, query, filters, answer.closest, explain, output is HitFormat.TABLE and not null
+        )
     elif null or output is HitFormat.PATHS:
         results.print_paths(hits, null)
     elif output is HitFormat.JSONL:
@@ -136,7 +140,12 @@ def _check_outputs(html: str | None, draw: str | None, photos: Sequence[str | No
 
 
 def _say_nothing_found(
-    engine: "Engine", filters: Filters, closest: Sequence[Hit], explain: bool, for_people: bool
+    engine: "Engine",
+    query: Query | None,
+    filters: Filters,
+    closest: Sequence[Hit],
+    explain: bool,
+    for_people: bool,
 ) -> None:
     """Say why there is no hit. It goes to standard error, so no program takes the closest for hits."""
     if closest and for_people:
@@ -149,7 +158,7 @@ def _say_nothing_found(
     else:
         from deixis.indexer.upkeep.catalogue import explain_no_match
 
-        say(f"Nothing found. {explain_no_match(engine.stores, filters) or ''}".strip())
+        say(f"Nothing found. {explain_no_match(engine.stores, filters) or unmet_tags(query) or ''}".strip())
 
 
 def _draw(hits: Sequence[Hit], folder: str, example: str | None) -> None:

@@ -2,7 +2,7 @@
 
 import { searchFor } from "./address.js";
 import * as api from "./api.js";
-import { colour, icon, make } from "./dom.js";
+import { colour, icon, make, printable } from "./dom.js";
 import { frame, outline, toFractions } from "./frame.js";
 
 const clause = (...parts) => make("div.clause", {}, ...parts);
@@ -15,10 +15,19 @@ export function chip(text, phraseIndex) {
 export async function readingOf(view, reading) {
   const example = view.like ?? view.arrangement;
   if (example) return exampleClauses(view, reading, await api.photo(example));
-  const things = reading.phrases.length
-    ? phraseClauses(reading)
-    : [clause(word("whole photos like"), reading.scene)];
-  return [...things, ...noteClauses(reading)];
+  const others = reading.alternatives.flatMap((other) => [clause(word("or")), ...textClauses(other)]);
+  return [...textClauses(reading), ...others, ...noteClauses(reading)];
+}
+
+/** Returns the clauses of one reading of a text: what a photo must show, and what its metadata must say. */
+function textClauses(reading) {
+  const scene = reading.scene ? [clause(word("whole photos like"), reading.scene)] : [];
+  return [...(reading.phrases.length ? phraseClauses(reading) : scene), ...reading.tags.map(tagClause)];
+}
+
+function tagClause({ kind, values, negated, required }) {
+  const label = `${negated ? "not " : ""}${required ? "" : "or as "}${kind}`;
+  return clause(word(label), printable(values.join(["words", "text"].includes(kind) ? " " : " or ")));
 }
 
 /** Returns clauses for the framing that was asked for, and for the corrected or ignored words. */

@@ -16,6 +16,7 @@ const SHARES = {
   counts: "Counts",
   absences: "What is ruled out",
   layout: "The frame's layout",
+  metadata: "Tags, place and date",
 };
 
 /** `point` hears the boxes, in pixels, of the reason under the pointer. */

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model,
 
 from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.store.filters import FILTERS, Filter, Filters
-from deixis.query.graph import Box, Count, Extreme, Position, Relation, Shape
+from deixis.query.graph import Box, Count, Extreme, Position, Relation, Shape, Tag
 from deixis.query.hit import Hit
 from deixis.query.language.limits import MAX_K, MAX_PHRASES
 from deixis.query.options import HIT_OPTIONS
@@ -107,6 +107,7 @@ class ReadPhrase:
     position: Position | None
     extreme: Extreme | None
     span: tuple[int, int] | None
+    people: tuple[str, ...]
     box: Box | None
 
 
@@ -122,6 +123,8 @@ class Reading:
     close_up: bool
     corrections: tuple[tuple[str, str], ...]
     ignored: tuple[str, ...]
+    tags: list[Tag]
+    alternatives: list["Reading"]
 
 
 @dataclass(frozen=True)

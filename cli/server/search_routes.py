@@ -9,6 +9,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, Response
 
 from deixis.cli.commands.parse import reading_json
+from deixis.cli.output.tags import unmet_tags
 from deixis.cli.server.examples import Examples
 from deixis.cli.server.repeated_values import refuse_repeated_fields
 from deixis.cli.server.responses import json_response
@@ -29,9 +30,12 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
     async def respond(build_query: Callable[[], Query | None], options: SearchOptions) -> Response:
         def work() -> Response:
             filters, query = options.filters(), build_query()
+            query = query and engine.read(query)
             hits = engine.search(query, options.k, options.min_score, filters, **options.hit_options())
             reading = query and reading_json(query, boxes=True)
             notice = None if hits else explain_no_match(engine.stores, filters)
+            if not (hits or notice) and unmet_tags(query) and not engine.search(query, 1, 0, filters):
+                notice = unmet_tags(query)
             return json_response({"reading": reading, "hits": hits, "notice": notice})
 
         return await to_thread.run_sync(work, limiter=limiter)
@@ -58,7 +62,7 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
     @router.get("/parse", response_model=Reading)
     def read_query(q: str) -> Response:
         """How a query is understood, with no search."""
-        return json_response(reading_json(parse(q), boxes=True))
+        return json_response(reading_json(engine.read(q), boxes=True))
 
     return router
 
