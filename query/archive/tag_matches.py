@@ -1,9 +1,11 @@
 """Tells which photos of one index have a query's tags, and how surely."""
 
+import threading
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
+from cachetools import LRUCache, cachedmethod
 from numpy.typing import NDArray
 
 from deixis.indexer.metadata.terms import Field, words
@@ -24,8 +26,8 @@ class TagMatches:
     def __init__(self, store: Store) -> None:
         self.store, self.tags = store, Tags(store)
         self.generation, self.end = store.generation(), store.end()
-        self.with_word = lru_cache(256)(self._with_word)
-        self.with_tag = lru_cache(32)(self._with_tag)
+        # Unlike `lru_cache`, these make no reference cycle, which would keep a closed engine's files open.
+        self._by_word, self._by_tag, self._lock = LRUCache(256), LRUCache(32), threading.Lock()
 
     @cached_property
     def days(self) -> NDArray[np.datetime64]:
@@ -51,7 +53,8 @@ class TagMatches:
                 chances[numbers] = np.maximum(chances[numbers], tag.chance * factor)
         return chances
 
-    def _with_tag(self, tag: Tag) -> tuple[Numbers, Numbers]:
+    @cachedmethod(lambda self: self._by_tag, lock=lambda self: self._lock)
+    def with_tag(self, tag: Tag) -> tuple[Numbers, Numbers]:
         """Return the photos that have a tag in its own field, and those that have it in another."""
         own = other = np.zeros(0, np.int64)
         if tag.kind == "words":
@@ -78,7 +81,8 @@ class TagMatches:
         worded = self.with_word(year)
         return np.concatenate([self.tags.with_value("keyword", year), worded[np.isnat(self.days[worded])]])
 
-    def _with_word(self, word: str) -> Numbers:
+    @cachedmethod(lambda self: self._by_word, lock=lambda self: self._lock)
+    def with_word(self, word: str) -> Numbers:
         """Return the photos that have a folded word, in the singular or the plural."""
         found = np.zeros(self.end, bool)
         for form in forms(word):
