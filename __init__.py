@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from deixis.indexer.store.filters import Filters as Filters
     from deixis.indexer.upkeep.catalogue import catalogue as catalogue
     from deixis.indexer.upkeep.catalogue import explain_no_match as explain_no_match
+    from deixis.query.annotation.job import annotate as annotate
     from deixis.query.duplicates.report import duplicates as duplicates
     from deixis.query.engine import Engine as Engine
     from deixis.query.graph import Query as Query
@@ -40,6 +41,7 @@ _HOMES = {
     "PhotoId": "query.retrieval.photo_features",
     "Query": "query.graph",
     "UsageError": "errors",
+    "annotate": "query.annotation.job",
     "batch": "workers.batch",
     "duplicates": "query.duplicates.report",
     "catalogue": "indexer.upkeep.catalogue",

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from deixis.cli.commands import (
+    annotate,
     batch,
     check,
     duplicates,
@@ -33,6 +34,7 @@ app.command()(index.index)
 app.command()(search.search)
 app.command()(serve.serve)
 app.command()(batch.batch)
+app.command()(annotate.annotate)
 app.command()(ground.ground)
 app.command()(ground.describe)
 app.command()(parse.parse)

@@ -1,7 +1,7 @@
 """The front of the search: one or more indexes, answered as one."""
 
 import os
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.heads import Heads, HeadsChoice
 from deixis.models.regions import Regions
+from deixis.query.annotation.instances import MIN_SCORE, AnnotatedPhoto, InstanceFinder, name_queries
 from deixis.query.archive.resolver import Resolver
 from deixis.query.archive.retriever import ArchiveRetriever
 from deixis.query.graph import Box, Query
@@ -22,9 +23,10 @@ from deixis.query.hit import Answer, Grounding, Hit
 from deixis.query.language import examples
 from deixis.query.language.limits import check_k, check_phrases
 from deixis.query.lists.grouped_search import search_in_groups
-from deixis.query.options import HitOptions
+from deixis.query.options import HitOptions, Sort
 from deixis.query.parse import parse, parse_caption
 from deixis.query.ranking.ranker import Ranker
+from deixis.query.retrieval.all_matches import AllMatches, StageProgress
 from deixis.query.retrieval.hits import as_hits
 from deixis.query.retrieval.photo_features import PhotoFeatures, PhotoRef
 from deixis.query.retrieval.selection import Selection, Selector
@@ -178,6 +180,49 @@ class Engine:
         search = partial(self.search, k=k, min_score=min_score, filters=filters, **options)
         threads = self._threads or core_count()
         return search_in_groups(queries, self.read, search, self.ranker.prepare, k, threads)
+
+    def search_all(
+        self,
+        query: str | Query | None = None,
+        min_score: float | None = None,
+        filters: Filters | None = None,
+        explain: bool = False,
+        progress: StageProgress | None = None,
+        **options: Any,
+    ) -> Iterator[Hit]:
+        """The hits of `search` with no `k`, one at a time. Every photo that passes the filters is scored."""
+        found = self._all_matches(query, min_score, filters, HitOptions(**options), progress)
+        return as_hits(found, self.stores, filters, found.ranker.fusion, explain)
+
+    def instances(
+        self,
+        names: str | Iterable[str],
+        min_score: float = MIN_SCORE,
+        query: str | Query | None = None,
+        query_min_score: float | None = None,
+        filters: Filters | None = None,
+        stack: bool = False,
+        progress: StageProgress | None = None,
+    ) -> Iterator[AnnotatedPhoto]:
+        """Each photo that `search_all` gives for `query`, oldest first, with every instance of the names."""
+        if query is None and query_min_score is not None:
+            raise UsageError("a cut-off for the query needs a query")
+        found = self._all_matches(query, query_min_score, filters, HitOptions(Sort.OLDEST, stack), progress)
+        things = {name: found.ranker.encode(self.read(thing)) for name, thing in name_queries(names).items()}
+        finder = InstanceFinder(self._selector, found.ranker, things, min_score)
+        return finder.annotate((photos[0] for photos in found), filters)
+
+    def _all_matches(
+        self,
+        query: str | Query | None,
+        min_score: float | None,
+        filters: Filters | None,
+        options: HitOptions,
+        progress: StageProgress | None,
+    ) -> AllMatches:
+        (query, min_score), ranker = self._checked(query, 1, min_score), self.ranker
+        encoded = None if query is None else ranker.encode(query)
+        return AllMatches(self._selector, ranker, encoded, min_score, filters, options, progress)
 
     def like(self, photo: PhotoRef, box: Box | None = None) -> Query:
         """A query for photos like this one, or for things like the one at `box`, in pixels."""

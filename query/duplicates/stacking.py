@@ -1,12 +1,12 @@
 """Folds the near-duplicates among a search's photos into one each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.query.collection import Numbered
-from deixis.query.duplicates.grouping import group_copies
+from deixis.query.duplicates.grouping import Progress, group_copies
 
 T = TypeVar("T", bound=Numbered)
 
@@ -20,9 +20,16 @@ def stacks(photos: Iterator[T], count: int, lookahead: int, text: TextEncoder) -
     wanted = count + lookahead
     while True:
         taken += islice(photos, wanted - len(taken))
-        groups = group_copies(taken, text)
-        grouped = {row for group in groups for row in group}
-        groups += [[row] for row in range(len(taken)) if row not in grouped]
+        groups = all_stacks(taken, text)
         if len(groups) >= count or len(taken) < wanted:
-            return [[taken[row] for row in group] for group in sorted(groups, key=min)[:count]]
+            return [[taken[row] for row in group] for group in groups[:count]]
         wanted = max(2 * wanted, wanted * count // len(groups))
+
+
+def all_stacks(
+    photos: Sequence[Numbered], text: TextEncoder, progress: Progress | None = None
+) -> list[list[int]]:
+    """Return the positions of the photos in each group, as they are met. A group may be one."""
+    groups = group_copies(photos, text, progress)
+    grouped = {row for group in groups for row in group}
+    return sorted(groups + [[row] for row in range(len(photos)) if row not in grouped], key=min)

@@ -28,7 +28,7 @@ def as_hits(
         photo, *others = (with_all_copies(one, stores) for one in stack)
         if not photo.paths:  # it was removed during the search
             continue
-        rank, path = rank + 1, _shown_path(photo, filters)
+        rank, path = rank + 1, shown_path(photo, filters)
         width, height = each.store.records([each.number], cells=False)["size"][0].tolist()
         hit = Hit(
             rank,
@@ -41,7 +41,7 @@ def as_hits(
             id=photo.id,
             captured=photo.captured and photo.captured.isoformat(),
             copies=tuple(other for other in photo.paths if other != path),
-            duplicates=tuple(_shown_path(other, filters) for other in others if other.paths),
+            duplicates=tuple(shown_path(other, filters) for other in others if other.paths),
             metadata=photo.metadata,
         )
         yield _with_scores(hit, each, fusion, explain) if isinstance(each, RankedPhoto) else hit
@@ -60,7 +60,7 @@ def _with_scores(hit: Hit, ranked: RankedPhoto, fusion: Fusion, explain: bool) -
     )
 
 
-def _shown_path(photo: Photo, filters: Filters | None) -> str:
+def shown_path(photo: Photo, filters: Filters | None) -> str:
     """Return the path of a copy that lies in the folder that was asked for, if there is one."""
     if filters is None or filters.folder is None:
         return photo.path

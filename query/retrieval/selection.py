@@ -53,6 +53,7 @@ class Selector:
     """Chooses photos from several indexes as from one. It is thread-safe."""
 
     def __init__(self, stores: Sequence[Store], retrievers: Sequence[Retriever]) -> None:
+        self.stores = list(stores)
         self._retrievers = dict(zip(stores, retrievers, strict=True))
         self._date_orders = lru_cache(4)(lambda filters, newest, _: DateOrder(stores, filters, newest))
 
@@ -65,11 +66,11 @@ class Selector:
 
         def first(photos: Iterable[T], lookahead: int) -> list[list[T]]:
             if stack:
-                return stacks(_distinct(photos), count, lookahead, ranker.text)
-            return [[photo] for photo in islice(_distinct(photos), count)]
+                return stacks(self.distinct(photos), count, lookahead, ranker.text)
+            return [[photo] for photo in islice(self.distinct(photos), count)]
 
         if query is None:
-            return first(self._date_order(wanted.filters, sort), _LOOKAHEAD_BY_DATE)
+            return first(self.date_order(wanted.filters, sort), _LOOKAHEAD_BY_DATE)
         search = _Search(ranker.encode(query), ranker, wanted.min_score, wanted.filters)
         # Every photo is like a picture to some degree, so with no cut-off only the nearest are put in order.
         if sort != Sort.SCORE and (wanted.min_score > 0 or not query.is_pictured):
@@ -80,7 +81,7 @@ class Selector:
         if sort == Sort.SCORE:
             return sorted(found[:k], key=lambda photos: -photos[0].logit) + found[k:]
         nearest = {StoredPhoto(photos[0].store, photos[0].number): photos for photos in found[:k]}
-        return [nearest[photo] for photo in self._date_order(wanted.filters, sort).among([*nearest])] + found[
+        return [nearest[photo] for photo in self.date_order(wanted.filters, sort).among([*nearest])] + found[
             k:
         ]
 
@@ -106,7 +107,7 @@ class Selector:
 
     def _by_date(self, search: _Search, sort: Sort) -> Iterator[RankedPhoto]:
         """Yield the photos that pass, scoring them in date order as they are taken."""
-        order = self._date_order(search.filters, sort)
+        order = self.date_order(search.filters, sort)
         photos = iter(order)
         yield from self._passing(search, islice(photos, _SCANNED))
         # Scoring a whole large archive for a handful of matches would take minutes.
@@ -116,26 +117,33 @@ class Selector:
 
     def _passing(self, search: _Search, photos: Iterator[StoredPhoto]) -> Iterator[RankedPhoto]:
         """Score each of the photos in full, and yield those that pass, in the same order."""
+        return filter(search.passes, self.score_each(search.encoded, search.ranker, photos))
+
+    def score_each(
+        self, encoded: EncodedQuery, ranker: Ranker, photos: Iterator[StoredPhoto]
+    ) -> Iterator[RankedPhoto]:
+        """Score the photos in full as they are taken. Yield, in order, all that no tag rules out."""
         step = _FIRST_STEP
         while some := list(islice(photos, step)):
             scored = {
                 (store, photo.number): photo
                 for store, _, numbers in by_store(some)
-                for photo in self._retrievers[store].score(search.encoded, search.ranker, numbers)
+                for photo in self._retrievers[store].score(encoded, ranker, numbers)
             }
-            yield from filter(search.passes, (scored[photo] for photo in some if photo in scored))
+            yield from (scored[photo] for photo in some if photo in scored)
             step = min(2 * step, _LONGEST_STEP)
 
-    def _date_order(self, filters: Filters | None, sort: Sort) -> DateOrder:
+    def date_order(self, filters: Filters | None, sort: Sort) -> DateOrder:
         generations = tuple(store.generation() for store in self._retrievers)
         return self._date_orders(filters, sort != Sort.OLDEST, generations)
 
-
-def _distinct(photos: Iterable[T]) -> Iterator[T]:
-    """Yield each photo once, though several indexes hold it, and none that was removed during the search."""
-    seen: set[str] = set()
-    for each in photos:
-        [photo] = each.store.photos([each.number])
-        if photo.paths and photo.id not in seen:
-            seen.add(photo.id)
-            yield each
+    def distinct(self, photos: Iterable[T]) -> Iterator[T]:
+        """Yield each photo once, though several indexes hold it, and none that was removed meanwhile."""
+        twins: set[tuple[Store, int]] = set()  # the photos that were yielded, as other indexes number them
+        for each in photos:
+            [photo] = each.store.photos([each.number])
+            if photo.paths and (each.store, each.number) not in twins:
+                for store in self.stores:
+                    if store is not each.store and (number := store.number_of_id(photo.id)) is not None:
+                        twins.add((store, number))
+                yield each
