@@ -11,7 +11,7 @@ import typer
 from .report import Quick, Work
 
 ALL = (
-    *("parser", "quality", "sketches", "ablation"),
+    *("parser", "quality", "sketches", "annotation", "ablation"),
     *("indexing", "driver", "dispatch", "faults"),
     *("search", "recall", "filters", "commands", "lists", "list_speed", "serving", "duplicates"),
 )

@@ -48,6 +48,10 @@ Indexes = Annotated[
     ),
 ]
 K = Annotated[int, typer.Option("-k", min=1, help="The most hits to return.")]
+All = Annotated[
+    bool,
+    typer.Option("--all", help="Every hit that passes the cut-off, in place of -k. It scores every photo."),
+]
 MinScore = Annotated[
     float | None,
     typer.Option(

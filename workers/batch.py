@@ -1,19 +1,24 @@
 """The query-list job: a list is streamed through a search engine here, or through actors on a cluster."""
 
 import os
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import chain, tee
 from pathlib import Path
 from typing import Any
 
+from deixis.errors import UsageError
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.filters import Filters
 from deixis.models.heads import HeadsChoice
 from deixis.query.engine import Engine
+from deixis.query.graph import Query
+from deixis.query.hit import Hit
 from deixis.query.language.limits import check_k
 from deixis.query.lists.query_list import BatchSummary, QueryLine, read_queries, write_answers
 from deixis.query.options import HitOptions
+from deixis.query.retrieval.all_matches import StageProgress
 from deixis.workers.search_actors import Answers, BatchRequest, answer_on_cluster
 
 
@@ -23,6 +28,7 @@ def batch(
     indexes: Location | Sequence[Location],
     *,
     k: int = 10,
+    all: bool = False,
     min_score: float | None = None,
     filters: Filters | None = None,
     encoding: str | None = None,
@@ -30,6 +36,7 @@ def batch(
     address: str | None = None,
     workers: int | None = None,
     progress: Callable[[int], object] = lambda done: None,
+    scan_progress: StageProgress | None = None,
     notify: Callable[[str], object] = lambda message: None,
     **options: Any,
 ) -> BatchSummary:
@@ -40,8 +47,12 @@ def batch(
     on the nodes that hold the indexes at the same paths. `workers` caps those actors, or else the threads.
     `heads` is as for `Engine`. The heads are chosen here, and sent to every node.
     `encoding` is the list's, for when it cannot be detected. `options` are those of `Engine.search`.
+    With `all`, each query gets the hits of `Engine.search_all` in place of the best `k`, and that scan
+    reports to `scan_progress`.
     """
     check_k(k)
+    if all and address:
+        raise UsageError("--all scans the index on this machine, so it cannot go with --address")
     queries, out = os.fspath(queries), os.fspath(out)
     folders = [indexes] if isinstance(indexes, str | os.PathLike) else indexes
     request = BatchRequest(
@@ -59,7 +70,8 @@ def batch(
         if address:
             answers = answer_on_cluster(entries, request, address, workers, notify)
         else:
-            answers = _answer_locally(entries, request, workers, notify)
+            search = partial(_scan_each, request, scan_progress) if all else request.search
+            answers = _answer_locally(entries, request, search, workers, notify)
         with closing(answers):
             for entry, hits in answers:
                 if entry.error:
@@ -75,12 +87,26 @@ def _read_first_line(entries: Iterator[QueryLine]) -> Generator[QueryLine, None,
 
 
 def _answer_locally(
-    entries: Iterator[QueryLine], request: BatchRequest, threads: int | None, notify: Callable[[str], object]
+    entries: Iterator[QueryLine],
+    request: BatchRequest,
+    search: Callable[[Engine, Iterable[Query]], Generator[Iterable[Hit], None, None]],
+    threads: int | None,
+    notify: Callable[[str], object],
 ) -> Answers:
     with Engine(request.indexes, threads, heads=request.heads) as engine:
         if engine.notice:
             notify(engine.notice)
         ahead, behind = tee(entries)
-        with closing(request.search(engine, (entry.query for entry in ahead if entry.query))) as found:
+        with closing(search(engine, (entry.query for entry in ahead if entry.query))) as found:
             for entry in behind:
                 yield entry, next(found) if entry.query else []
+
+
+def _scan_each(
+    request: BatchRequest, progress: StageProgress | None, engine: Engine, queries: Iterable[Query]
+) -> Generator[Iterable[Hit], None, None]:
+    """Yield an iterator of all the hits of each query."""
+    for query in queries:
+        yield engine.search_all(
+            query, request.min_score, request.filters, progress=progress, **vars(request.options)
+        )

@@ -26,7 +26,7 @@ from deixis.query.options import HitOptions
 from deixis.workers.runtime.cluster import connect
 from deixis.workers.runtime.supervisor import Call, Task, Worker, WorkerLost, WorkerSupervisor
 
-Answers: TypeAlias = Generator[tuple[QueryLine, list[Hit]], None, None]
+Answers: TypeAlias = Generator[tuple[QueryLine, Iterable[Hit]], None, None]
 
 _CHUNK_QUERIES, _CHUNK_HITS = 64, 20_000  # the most in one call
 _CHUNKS_AHEAD = 4  # chunks for each actor that may be read before the oldest is written

@@ -28,7 +28,7 @@ def annotate(
     indexes: Indexes,
     min_score: Annotated[
         float | None,
-        typer.Option(min=0, max=1, help="Drop boxes that score less.", show_default="0.05, or 0.3 for YOLO"),
+        typer.Option(min=0, max=1, help="Drop boxes that score less.", show_default="0.01, or 0.3 for YOLO"),
     ] = None,
     query: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Only the photos that match this query.")

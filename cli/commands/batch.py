@@ -6,7 +6,7 @@ import typer
 
 from deixis.cli.filter_options import say_if_none_passes, with_filter_options
 from deixis.cli.hit_options import with_hit_options
-from deixis.cli.options import Address, Encoding, Indexes, K, MinScore, Workers
+from deixis.cli.options import Address, All, Encoding, Indexes, K, MinScore, Workers
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import counted, say
 from deixis.indexer.store.filters import Filters
@@ -24,6 +24,7 @@ def batch(
     out: Annotated[str, typer.Option(metavar="FILE", help="A .jsonl, .csv or .parquet file for the hits.")],
     indexes: Indexes,
     k: K = 10,
+    every: All = False,
     min_score: MinScore = None,
     filters: Filters,
     options: HitOptions,
@@ -34,18 +35,27 @@ def batch(
     """Answer a list of queries. A bad line is reported, and the others are answered."""
     from deixis.workers.batch import batch
 
-    with Progress("Searching", "queries") as progress:
+    answered = 0
+
+    def count_queries(done: int) -> None:
+        nonlocal answered
+        answered = done
+
+    # A scan may take minutes, so with --all the photos of each are counted.
+    with Progress("Searching", "photos" if every else "queries") as progress:
         outcome = batch(
             queries,
             out,
             indexes,
             k=k,
+            all=every,
             min_score=min_score,
             filters=filters,
             encoding=encoding,
             address=address,
             workers=workers,
-            progress=progress,
+            progress=count_queries if every else progress,
+            scan_progress=lambda stage, *counts: progress.stage(f"Query {answered + 1:,}: {stage}", *counts),
             notify=say,
             **vars(options),
         )

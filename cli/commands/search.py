@@ -1,7 +1,11 @@
 """`deixis search`."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from enum import StrEnum
+from functools import partial
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,8 +15,9 @@ from deixis.cli.commands import index
 from deixis.cli.commands.parse import reading_notes
 from deixis.cli.filter_options import with_filter_options
 from deixis.cli.hit_options import with_hit_options
-from deixis.cli.options import Indexes, K, MinScore
+from deixis.cli.options import All, Indexes, K, MinScore
 from deixis.cli.output import results
+from deixis.cli.output.progress import Progress
 from deixis.cli.output.tags import unmet_tags
 from deixis.cli.output.terminal import counted, say
 from deixis.cli.query_options import Arrangement, Boxes, Like, QueryText, Sketch, query_builder
@@ -48,6 +53,7 @@ def search(
         ),
     ] = None,
     k: K = 10,
+    every: All = False,
     min_score: MinScore = None,
     filters: Filters,
     options: HitOptions,
@@ -99,25 +105,37 @@ def search(
     query = query and engine.read(query)
     for note in reading_notes(query) if query else ():
         say(note)
-    answer = engine.answer(query, k, min_score, filters, explain, **vars(options))
-    hits = answer.hits
     if engine.notice:
         say(engine.notice)
+    for_people = output is HitFormat.TABLE and not null
+
+    def show(hits: Iterable[Hit], most: int) -> None:
+        if for_people:
+            results.print_table(hits, most, explain, dates=query is None or options.sort != Sort.SCORE)
+        elif output is HitFormat.JSONL:
+            results.print_json_lines(hits, explain)
+        else:
+            results.print_paths(hits, null)
+
+    hits: list[Hit] = []
+    if every:
+        scan = partial(engine.search_all, query, min_score, filters, explain, **vars(options))
+        with closing(_with_progress(scan)) as found:
+            hits = list(islice(found, MAX_K + 1 if html or draw else 1))  # the rest are streamed
+            if len(hits) > MAX_K:
+                raise UsageError(
+                    f"there are more than {MAX_K:,} hits, which is the limit of --html and --draw"
+                )
+            if hits:
+                show(chain(hits, found), sum(store.count() for store in engine.stores))
     if not hits:
-        _say_nothing_found(
-            engine, query, filters, answer.closest, explain, output is HitFormat.TABLE and not null
-        )
-    elif null or output is HitFormat.PATHS:
-        results.print_paths(hits, null)
-    elif output is HitFormat.JSONL:
-        results.print_json_lines(hits, explain)
-    else:
-        results.print_table(hits, explain, dates=query is None or options.sort != Sort.SCORE)
-    if answer.more:
-        say(
-            f"There are more than {k:,}. "
-            + ("A larger -k shows them." if k < MAX_K else "A filter narrows them.")
-        )
+        answer = engine.answer(query, k, min_score, filters, explain, **vars(options))
+        if hits := answer.hits:
+            show(hits, len(hits))
+        else:
+            _say_nothing_found(engine, query, filters, answer.closest, explain, for_people)
+        if answer.more:
+            say(f"There are more than {k:,}. A larger -k, or --all, shows them.")
     if html:
         from deixis.cli.output.contact_sheet import write_sheet
 
@@ -125,6 +143,23 @@ def search(
         say(f"Wrote {html}.")
     if draw and hits:
         _draw(hits, draw, like or arrangement)
+
+
+def _with_progress(scan: Callable[..., Iterator[Hit]]) -> Generator[Hit, None, None]:
+    """Yield a scan's hits. Its progress is shown until they start to appear on the same terminal."""
+    progress, shown = Progress("Scanning"), True
+
+    def report(stage: str, done: int, total: int) -> None:
+        if shown:
+            progress.stage(stage, done, total)
+
+    with ExitStack() as bar:
+        bar.enter_context(progress)
+        for hit in scan(progress=report):
+            if shown and sys.stdout.isatty():
+                shown = False
+                bar.close()
+            yield hit
 
 
 def _check_outputs(html: str | None, draw: str | None, photos: Sequence[str | None]) -> None:
@@ -150,7 +185,7 @@ def _say_nothing_found(
     """Say why there is no hit. It goes to standard error, so no program takes the closest for hits."""
     if closest and for_people:
         say("Nothing found: no photo passes the cut-off. These come closest, and --min-score 0 shows more.")
-        results.print_table(closest, explain, closest=True)
+        results.print_table(closest, len(closest), explain, closest=True)
     elif closest:
         say("Nothing found: no photo passes the cut-off. --min-score 0 shows the closest.")
     elif not any(store.count() for store in engine.stores):

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from io import TextIOWrapper
 from pathlib import Path
@@ -20,14 +20,14 @@ from deixis.query.hit import Hit
 _EXPLAIN_FIELDS = ("shares", "fragments")
 
 
-def print_json_lines(hits: Sequence[Hit], explain: bool) -> None:
+def print_json_lines(hits: Iterable[Hit], explain: bool) -> None:
     for hit in hits:
         print_json(
             {name: value for name, value in asdict(hit).items() if explain or name not in _EXPLAIN_FIELDS}
         )
 
 
-def print_paths(hits: Sequence[Hit], null: bool) -> None:
+def print_paths(hits: Iterable[Hit], null: bool) -> None:
     """Print each path's own bytes, but escape any that could drive a terminal or pass for two paths."""
     for hit in hits:
         splits = not null and "\n" in hit.path
@@ -38,13 +38,16 @@ def print_paths(hits: Sequence[Hit], null: bool) -> None:
     sys.stdout.flush()
 
 
-def print_table(hits: Sequence[Hit], explain: bool, closest: bool = False, dates: bool = False) -> None:
+def print_table(
+    hits: Iterable[Hit], most: int, explain: bool, closest: bool = False, dates: bool = False
+) -> None:
     """Print each hit with its matches beneath. A path is never cut or folded, so it can be copied.
 
-    The `closest` photos are not hits, so they go to standard error, with a mark in place of a rank.
+    The ranks are aligned for `most` hits. The `closest` photos are not hits, so they go to standard error,
+    with a mark in place of a rank.
     """
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # not every terminal has UTF-8
-    console, digits = Console(soft_wrap=True, stderr=closest), len(str(len(hits)))
+    console, digits = Console(soft_wrap=True, stderr=closest), len(str(most))
     indent = " " * (digits + len("  Score  "))
     heading = "Taken       " * dates + ("Closest, below the cut-off" if closest else "Photo")
     console.print(Text(f"{'#':>{digits}}  Score  {heading}", "bold"))

@@ -10,14 +10,16 @@ from deixis.cli.output.pictures import OfflineError
 from deixis.errors import UsageError
 
 
-def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+def to_json(value: object) -> str:
     """Return a value, which may hold dataclasses, as JSON in ASCII, whose escapes carry any file name.
 
     FastAPI's own encoder fails on names that are not UTF-8, and takes many times as long.
     """
-    return Response(
-        json.dumps(value, default=vars, separators=(",", ":")), status, headers, "application/json"
-    )
+    return json.dumps(value, default=vars, separators=(",", ":"))
+
+
+def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(to_json(value), status, headers, "application/json")
 
 
 def error_response(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:

@@ -69,6 +69,7 @@ _HitFields = create_model(
 
 class SearchOptions(_HitFields):
     min_score: float | None = Field(None, ge=0, le=1, description="By default, plausible hits only.")
+    all: bool = Field(False, description="Stream every hit that passes the cut-off. `k` is then not used.")
 
     def hit_options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in HIT_OPTIONS}

@@ -22,12 +22,13 @@ from deixis.query.ranking.ranker import Ranker
 from deixis.query.retrieval.hits import shown_path
 from deixis.query.retrieval.selection import Selector
 
-MIN_SCORE = 0.05  # the usual floor of a detector whose boxes keep their scores
+MIN_SCORE = 0.01  # low, since boxes that keep their scores can be cut later
 MAX_NAMES = 2_000
 
 # The ranker judges a few more candidates than a phrase counts. Where many of those may be instances, the
 # photo may hold a crowd, and all of its regions are judged.
 _USUAL_COUNT, _CROWD_COUNT, _CROWDED = 18, REGIONS, 12
+_POSSIBLE = 0.05  # the score from which a candidate counts towards a crowd
 _SAME_INSTANCE = 0.6  # IoU
 _CHUNK = 300  # photos at a time
 
@@ -95,7 +96,7 @@ class InstanceFinder:
     def _judge(self, thing: EncodedQuery, photos: Sequence[StoredPhoto]) -> list[tuple[Floats, Floats]]:
         """Return each photo's candidate boxes and their scores."""
         found = list(self._candidates(thing, photos, _USUAL_COUNT))
-        crowded = [row for row, (_, scores) in enumerate(found) if (scores >= MIN_SCORE).sum() >= _CROWDED]
+        crowded = [row for row, (_, scores) in enumerate(found) if (scores >= _POSSIBLE).sum() >= _CROWDED]
         again = self._candidates(thing, [photos[row] for row in crowded], _CROWD_COUNT)
         for row, candidates in zip(crowded, again, strict=True):
             found[row] = candidates

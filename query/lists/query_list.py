@@ -1,7 +1,7 @@
 """A query list: each line is parsed or refused, and its answer is written in the order of the list."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -86,7 +86,7 @@ def _entry(row: Row, first_use: int) -> QueryLine:
 @contextmanager
 def write_answers(
     out: str, queries: str | None = None
-) -> Iterator[tuple[Callable[[QueryLine, Sequence[Hit]], None], BatchSummary]]:
+) -> Iterator[tuple[Callable[[QueryLine, Iterable[Hit]], None], BatchSummary]]:
     """Yield a function that records one line's hits, and the counts that it keeps.
 
     Every row of `out` is a hit, so a query with none shows only in the summary file beside it.
@@ -95,18 +95,20 @@ def write_answers(
     suffix = PurePath(out).suffix
     outcome = BatchSummary(f"{out.removesuffix(suffix)}.summary{suffix}")
 
-    def record(entry: QueryLine, hits: Sequence[Hit]) -> None:
+    def record(entry: QueryLine, hits: Iterable[Hit]) -> None:
         about = {"query_id": entry.id, "query": entry.text}
+        count = 0
         for hit in hits:
+            count += 1
             nested = {"matches": _as_dicts(hit.matches), "relations": _as_dicts(hit.relations)}
             write_hit(vars(hit) | nested | about | {"metadata": hit.metadata.as_dict()})
         write_summary(
-            about | {"line": entry.line, "hits": None if entry.error else len(hits), "error": entry.error}
+            about | {"line": entry.line, "hits": None if entry.error else count, "error": entry.error}
         )
         outcome.refused += bool(entry.error)
         outcome.answered += not entry.error
-        outcome.hits += len(hits)
-        if not hits and not entry.error:
+        outcome.hits += count
+        if not count and not entry.error:
             outcome.empty += 1
             outcome.first_empty = [*outcome.first_empty, entry.id][:_LISTED_IDS]
 

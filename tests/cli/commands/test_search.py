@@ -80,7 +80,7 @@ def test_the_shares_explain_the_score(hits, search):
 
 def test_an_explanation_shows_the_regions_of_each_fragment(capsys):
     bound = FragmentMatch("riding, man, horse", ((1, 2, 3, 4), (5, 6, 7, 8)), -0.5)
-    print_table([Hit(1, "/a.jpg", 0.5, 9, 9, (), (), "00", fragments=(bound,))], explain=True)
+    print_table([Hit(1, "/a.jpg", 0.5, 9, 9, (), (), "00", fragments=(bound,))], 1, explain=True)
     assert "fragment  -0.50  riding, man, horse [1, 2, 3, 4] [5, 6, 7, 8]" in capsys.readouterr().out
 
 

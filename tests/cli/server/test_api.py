@@ -46,6 +46,17 @@ def test_a_search_gives_what_the_engine_gives_and_fits_the_schema(api, gallery):
     assert json.loads(json.dumps(asdict(TypeAdapter(Results).validate_python(answer)))) == answer
 
 
+def test_all_hits_are_streamed_in_the_same_shape(api, gallery):
+    plain = api.get("search", params={"q": QUERY, "min_score": 0}).json()
+    response = api.get("search", params={"q": QUERY, "min_score": 0, "k": 1, "all": True})
+    assert response.headers["transfer-encoding"] == "chunked"
+    assert response.json() == plain
+    assert len(found(api, all=True)) == len(gallery.ids)
+    nothing = api.get("search", params={"all": True, "folder": "/nowhere"}).json()
+    assert nothing["notice"] and not nothing["hits"]
+    assert api.get("search", params={"q": "(cat, left of", "all": True}).status_code == 400
+
+
 def test_no_repeated_value_is_dropped(api):
     for path in (
         "search?q=a+dog&q=a+cat",
