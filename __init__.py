@@ -27,6 +27,10 @@ if TYPE_CHECKING:
     from deixis.query.language.sketch import sketch as sketch
     from deixis.query.parse import parse as parse
     from deixis.query.retrieval.photo_features import PhotoId as PhotoId
+    from deixis.query.teaching.marks import Mark as Mark
+    from deixis.query.teaching.teacher import forget as forget
+    from deixis.query.teaching.teacher import taught_words as taught_words
+    from deixis.query.teaching.teacher import teach as teach
     from deixis.training.train import train as train
     from deixis.workers.batch import batch as batch
     from deixis.workers.indexing.job import index as index
@@ -38,6 +42,7 @@ _HOMES = {
     "Engine": "query.engine",
     "Filters": "indexer.store.filters",
     "Hit": "query.hit",
+    "Mark": "query.teaching.marks",
     "PhotoId": "query.retrieval.photo_features",
     "Query": "query.graph",
     "UsageError": "errors",
@@ -46,9 +51,12 @@ _HOMES = {
     "duplicates": "query.duplicates.report",
     "catalogue": "indexer.upkeep.catalogue",
     "explain_no_match": "indexer.upkeep.catalogue",
+    "forget": "query.teaching.teacher",
     "index": "workers.indexing.job",
     "parse": "query.parse",
     "sketch": "query.language.sketch",
+    "taught_words": "query.teaching.teacher",
+    "teach": "query.teaching.teacher",
     "train": "training.train",
     "watch": "workers.indexing.watching",
 }

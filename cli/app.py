@@ -16,6 +16,7 @@ from deixis.cli.commands import (
     search,
     serve,
     status,
+    teach,
     templates,
     train,
     upkeep,
@@ -38,6 +39,7 @@ app.command()(annotate.annotate)
 app.command()(ground.ground)
 app.command()(ground.describe)
 app.command()(parse.parse)
+app.command()(teach.teach)
 app.command()(duplicates.duplicates)
 app.command()(status.status)
 app.command()(check.check)

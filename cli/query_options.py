@@ -1,6 +1,7 @@
 """The four ways to give a query: in words, by a sketch, and by an example photo's look or layout."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from math import isfinite
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,8 +29,29 @@ Sketch = Annotated[
     ),
 ]
 Like = Annotated[
-    str | None,
-    typer.Option(metavar="PHOTO", help="Photos like this one, or like its --box.", rich_help_panel=_PANEL),
+    list[str] | None,
+    typer.Option(
+        metavar="PHOTO",
+        help="Photos like this one, or like its --box. It may be repeated, and may join a query.",
+        rich_help_panel=_PANEL,
+    ),
+]
+Unlike = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="PHOTO",
+        help="Photos unlike this one, or its --unlike-box. It may be repeated, and joins --like or a query.",
+        rich_help_panel=_PANEL,
+    ),
+]
+UnlikeBoxes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--unlike-box",
+        metavar="X0,Y0,X1,Y1",
+        help="A part of each --unlike, in order.",
+        rich_help_panel=_PANEL,
+    ),
 ]
 Arrangement = Annotated[
     str | None,
@@ -42,7 +64,10 @@ Arrangement = Annotated[
 Boxes = Annotated[
     list[str] | None,
     typer.Option(
-        "--box", metavar="X0,Y0,X1,Y1", help="A part of that photo, in pixels.", rich_help_panel=_PANEL
+        "--box",
+        metavar="X0,Y0,X1,Y1",
+        help="A part of the --arrangement photo, or of each --like in order, in pixels.",
+        rich_help_panel=_PANEL,
     ),
 ]
 
@@ -50,9 +75,11 @@ Boxes = Annotated[
 def query_builder(
     text: str | None,
     things: Sequence[str] | None,
-    like: str | None,
+    like: Sequence[str],
     arrangement: str | None,
     boxes: Sequence[str],
+    unlike: Sequence[str] = (),
+    unlike_boxes: Sequence[str] = (),
 ) -> Callable[["Engine"], Query | None]:
     """Check the options, and return a function that makes their query, or None if they give none.
 
@@ -60,23 +87,33 @@ def query_builder(
     """
     from deixis.query.language.sketch import sketch
     from deixis.query.parse import parse
+    from deixis.query.teaching.marks import Mark
 
-    if sum(way is not None for way in (text, things, like, arrangement)) > 1:
+    if sum([text is not None or bool(like or unlike), things is not None, arrangement is not None]) > 1:
         raise UsageError(
             'give one of a query such as "a dog left of a bicycle", --sketch, --like and --arrangement'
         )
     check_phrases(len(boxes))
     regions = list(map(_box, boxes))
+    wrong = _paired(unlike, list(map(_box, unlike_boxes)), "--unlike takes one --unlike-box")
     if arrangement is not None:
         return lambda engine: engine.arrangement(arrangement, regions or None)
-    if like is not None:
-        if len(regions) > 1:
-            raise UsageError("--like takes one --box; --arrangement takes several")
-        return lambda engine: engine.like(like, *regions)
-    if regions:
+    if regions and not like:
         raise UsageError("--box goes with --like or --arrangement")
+    if like or unlike:
+        marks = [Mark(*each, place="--like") for each in _paired(like, regions, "--like takes one --box")]
+        marks += [Mark(*each, right=False, place="--unlike") for each in wrong]
+        words = None if text is None else parse(text)
+        return lambda engine: engine.learn(marks, words)
     query = sketch(map(_labelled_box, things)) if things else None if text is None else parse(text)
-    return lambda _: query
+    return lambda engine: query and engine.read(query)
+
+
+def _paired(photos: Sequence[str], boxes: Sequence[Box], rule: str) -> list[tuple[str, Box | None]]:
+    """Return each photo with its box, or all of them with none."""
+    if boxes and len(boxes) != len(photos):
+        raise UsageError(f"{rule}: give one for each photo, in the same order, or none at all")
+    return list(zip_longest(photos, boxes))
 
 
 def _labelled_box(text: str) -> tuple[str, Box]:

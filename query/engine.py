@@ -30,6 +30,8 @@ from deixis.query.retrieval.all_matches import AllMatches, StageProgress
 from deixis.query.retrieval.hits import as_hits
 from deixis.query.retrieval.photo_features import PhotoFeatures, PhotoRef
 from deixis.query.retrieval.selection import Selection, Selector
+from deixis.query.teaching.marks import Mark, examples_of
+from deixis.query.teaching.one_search import query_from
 
 _CLOSEST = 3  # photos that are offered when none passes the cut-off
 
@@ -228,18 +230,26 @@ class Engine:
         """A query for photos like this one, or for things like the one at `box`, in pixels."""
         return examples.like(self._regions(photo), self._text.projection, box)
 
+    def learn(self, marks: Iterable[Mark], words: str | Query | None = None) -> Query:
+        """A query for what the right marks show, the wrong ones do not, and `words` say. Nothing is kept."""
+        marks, query = list(marks), None if words is None else self.read(words)
+        if query is None and len(marks) == 1 and marks[0].right:
+            return self.like(marks[0].photo, marks[0].box)
+        return query_from(examples_of(marks, self._features.of), query, self.stores, self.ranker.text)
+
     def arrangement(self, photo: PhotoRef, boxes: Sequence[Box] | None = None) -> Query:
         """A query for the things at `boxes`, or else the photo's main things, laid out as they are here."""
         return examples.arrangement(self._regions(photo), self._text.projection, boxes)
 
     def ground(self, photo: PhotoRef, sentence: str, phrases: Sequence[str] | None = None) -> Grounding:
         """A box for each of a sentence's `phrases`, which the parser finds if they are not given."""
-        marked = single_photo.marked(sentence, phrases)
+        marked = single_photo.marked(sentence, phrases, self._resolver.lexicon)
         return single_photo.ground(self.ranker, self._regions(photo), marked)
 
     def describe(self, photo: PhotoRef, sentences: Iterable[str]) -> list[tuple[str, float]]:
         """The sentences with their scores for this photo, best first."""
-        queries = list(map(parse_caption, [sentences] if isinstance(sentences, str) else sentences))
+        texts = [sentences] if isinstance(sentences, str) else sentences
+        queries = [self._resolver.lexicon.read(text, parse_caption) for text in texts]
         return single_photo.describe(self.ranker, self._regions(photo), queries)
 
     def _regions(self, photo: PhotoRef) -> Regions:

@@ -31,6 +31,17 @@ class Count:
 
 
 @dataclass(frozen=True)
+class LearnedWord:
+    """A name whose vectors were learned from examples, in place of those that the text towers would give."""
+
+    name: str
+    resembles: str  # the noun that stands in for it among other words, as in "a red ..."
+    detector: tuple[float, ...] = field(repr=False)
+    scene: tuple[float, ...] = field(repr=False)
+    taught: bool = True  # it is kept in an index, and was not learned for one search
+
+
+@dataclass(frozen=True)
 class Phrase:
     """One thing to find, or to rule out."""
 
@@ -45,6 +56,7 @@ class Phrase:
     people: tuple[str, ...] = ()  # whom it names, as the archive writes them; any one will do
     box: Box | None = None  # where a sketch wants it, in fractions of the frame
     example: tuple[float, ...] | None = field(default=None, repr=False)  # a query vector, in place of names
+    learned: tuple[LearnedWord, ...] = ()  # those that its names hold
 
 
 @dataclass(frozen=True)
@@ -82,7 +94,7 @@ class Query:
     scene: str = ""  # what the whole-photo model reads: no filler, and nothing that is negated
     phrases: tuple[Phrase, ...] = ()
     relations: tuple[Relation, ...] = ()
-    example: tuple[float, ...] | None = field(default=None, repr=False)  # a photo's vector, in place of scene
+    example: tuple[float, ...] | None = field(default=None, repr=False)  # a photo's vector, to be like
     empty: Position | Literal["anywhere"] | None = None  # where the photo should have empty space
     shape: Shape | None = None  # of the photo's frame
     close_up: bool = False  # the subject should fill the frame
@@ -96,12 +108,17 @@ class Query:
         return bool(self.tags or self.alternatives) or any(phrase.people for phrase in self.phrases)
 
     @property
+    def has_learned_words(self) -> bool:
+        return any(phrase.learned for phrase in self.phrases)
+
+    @property
     def is_settled(self) -> bool:
         """Whether a photo's tags alone decide this reading, which leaves the models nothing to judge."""
-        judged = self.scene or self.relations or self.empty or self.shape or self.close_up
+        judged = self.scene or self.example or self.relations or self.empty or self.shape or self.close_up
         return bool(self.tags) and not judged and all(phrase.people for phrase in self.phrases)
 
     @property
     def is_pictured(self) -> bool:
         """Whether it is a sketch or an example, which every photo is like to some degree."""
-        return bool(self.example or any(phrase.box or phrase.example for phrase in self.phrases))
+        unsaved = any(not word.taught for phrase in self.phrases for word in phrase.learned)
+        return bool(self.example or unsaved or any(phrase.box or phrase.example for phrase in self.phrases))

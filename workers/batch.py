@@ -11,14 +11,19 @@ from typing import Any
 from deixis.errors import UsageError
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.reader import Store
+from deixis.indexer.store.writer import exists
 from deixis.models.heads import HeadsChoice
+from deixis.query.archive.resolver import Resolver
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
 from deixis.query.language.limits import check_k
 from deixis.query.lists.query_list import BatchSummary, QueryLine, read_queries, write_answers
 from deixis.query.options import HitOptions
+from deixis.query.parse import parse
 from deixis.query.retrieval.all_matches import StageProgress
+from deixis.query.teaching.lexicon import Lexicon
 from deixis.workers.search_actors import Answers, BatchRequest, answer_on_cluster
 
 
@@ -65,7 +70,7 @@ def batch(
     )
     with (
         write_answers(out, queries) as (record, outcome),
-        closing(_read_first_line(read_queries(queries, encoding))) as entries,
+        closing(_read_first_line(read_queries(queries, encoding, _reader(request.indexes)))) as entries,
     ):
         if address:
             answers = answer_on_cluster(entries, request, address, workers, notify)
@@ -79,6 +84,13 @@ def batch(
                 record(entry, hits)
                 progress(outcome.answered + outcome.refused)
     return outcome
+
+
+def _reader(indexes: Sequence[Path]) -> Callable[[str], Query]:
+    """Return a parser whose queries carry their taught words, which a node's copy of an index may lack."""
+    if not Lexicon(indexes).words():
+        return parse
+    return Resolver([Store.open(index) for index in indexes if exists(index)]).with_taught_words
 
 
 def _read_first_line(entries: Iterator[QueryLine]) -> Generator[QueryLine, None, None]:

@@ -46,19 +46,25 @@ def parse(
 
 def reading_json(query: Query, boxes: bool = False) -> dict[str, object]:
     """Return the JSON form of a parsed query. `boxes` adds those that sketches and arrangements have."""
-    hidden = ("example",) if boxes else ("example", "box")
+    hidden = ("example", "learned") if boxes else ("example", "learned", "box")
     phrases = [{k: v for k, v in asdict(p).items() if k not in hidden} for p in query.phrases]
     whole = ("scene", "empty", "shape", "close_up", "corrections", "ignored")
     relations = [asdict(relation) for relation in query.relations]
     reading = {"phrases": phrases, "relations": relations, **{name: getattr(query, name) for name in whole}}
     others = [reading_json(other, boxes) for other in query.alternatives]
-    return reading | {"tags": [asdict(tag) for tag in query.tags], "alternatives": others}
+    tags = [asdict(tag) for tag in query.tags]
+    return reading | {"taught": _taught(query), "tags": tags, "alternatives": others}
+
+
+def _taught(query: Query) -> list[str]:
+    return sorted({word.name for phrase in query.phrases for word in phrase.learned if word.taught})
 
 
 def reading_notes(query: Query) -> list[str]:
-    """Return a line each for the tags, other readings, corrected and ignored words, and the framing."""
+    """Return a line each for the tags, other readings, taught, corrected or ignored words, and framing."""
     where = "" if query.empty == "anywhere" else f" ({query.empty})"
     notes = {
+        "Taught": _taught(query),
         "Corrected": [f"{typed} to {searched}" for typed, searched in query.corrections],
         "Ignored": [f'"{words}"' for words in query.ignored],
         "Framing": [query.shape, "close-up" * query.close_up, query.empty and f"empty space{where}"],

@@ -20,7 +20,16 @@ from deixis.cli.output import results
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.tags import unmet_tags
 from deixis.cli.output.terminal import counted, say
-from deixis.cli.query_options import Arrangement, Boxes, Like, QueryText, Sketch, query_builder
+from deixis.cli.query_options import (
+    Arrangement,
+    Boxes,
+    Like,
+    QueryText,
+    Sketch,
+    Unlike,
+    UnlikeBoxes,
+    query_builder,
+)
 from deixis.errors import UsageError
 from deixis.indexer.store.filters import Filters
 from deixis.query.graph import Query
@@ -61,6 +70,8 @@ def search(
     like: Like = None,
     arrangement: Arrangement = None,
     boxes: Boxes = None,
+    unlike: Unlike = None,
+    unlike_boxes: UnlikeBoxes = None,
     output: Annotated[
         HitFormat, typer.Option("--format", help="For people, or for programs.", rich_help_panel=_OUTPUT)
     ] = HitFormat.TABLE,
@@ -87,12 +98,13 @@ def search(
 ) -> None:
     """Find photos by what is where. With no query, list those that pass the filters."""
     check_k(k)
-    build_query = query_builder(text, sketch, like, arrangement, boxes or ())
+    like, unlike = like or [], unlike or []
+    build_query = query_builder(text, sketch, like, arrangement, boxes or (), unlike, unlike_boxes or ())
     if null and output is HitFormat.JSONL:
         raise UsageError("-0 prints paths, so it cannot go with --format jsonl")
     if explain and (null or output is HitFormat.PATHS):
         raise UsageError("--explain needs --format table or jsonl")
-    _check_outputs(html, draw, [like, arrangement, *(photos or ())])
+    _check_outputs(html, draw, [*like, *unlike, arrangement, *(photos or ())])
     if photos:
         summary = index.run(photos, indexes[0])
         for line in (*index.summary_lines(summary), *index.warnings(summary)):
@@ -142,7 +154,7 @@ def search(
         write_sheet(html, query or Query("Photos"), hits)
         say(f"Wrote {html}.")
     if draw and hits:
-        _draw(hits, draw, like or arrangement)
+        _draw(hits, draw, [*like, *unlike, arrangement])
 
 
 def _with_progress(scan: Callable[..., Iterator[Hit]]) -> Generator[Hit, None, None]:
@@ -196,13 +208,13 @@ def _say_nothing_found(
         say(f"Nothing found. {explain_no_match(engine.stores, filters) or unmet_tags(query) or ''}".strip())
 
 
-def _draw(hits: Sequence[Hit], folder: str, example: str | None) -> None:
+def _draw(hits: Sequence[Hit], folder: str, examples: Sequence[str | None]) -> None:
     from deixis.cli.output.drawing import copy_path, draw_boxes
     from deixis.cli.output.pictures import OfflineError, read_indexed
 
     drawn = 0
     # All are checked before any is written.
-    targets = [copy_path(folder, f"{h.rank:03}-{PurePath(h.path).stem}", [h.path, example]) for h in hits]
+    targets = [copy_path(folder, f"{h.rank:03}-{PurePath(h.path).stem}", [h.path, *examples]) for h in hits]
     for hit, target in zip(hits, targets, strict=True):
         try:
             draw_boxes(read_indexed(hit.id, (hit.path, *hit.copies)), hit.matches, target)

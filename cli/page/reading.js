@@ -30,12 +30,13 @@ function tagClause({ kind, values, negated, required }) {
   return clause(word(label), printable(values.join(["words", "text"].includes(kind) ? " " : " or ")));
 }
 
-/** Returns clauses for the framing that was asked for, and for the corrected or ignored words. */
-function noteClauses({ empty, shape, close_up: closeUp, corrections, ignored }) {
+/** Returns clauses for the framing that was asked for, and for the taught, corrected or ignored words. */
+function noteClauses({ empty, shape, close_up: closeUp, corrections, ignored, taught }) {
   return [
     shape && clause(word("shape"), shape),
     closeUp && clause(word("close-up")),
     empty && clause(word("empty space"), empty),
+    ...taught.map((name) => clause(word("taught"), name)),
     ...corrections.map(([typed, searched]) => clause(word("corrected"), `${typed} to ${searched}`)),
     ...ignored.map((words) => clause(word("ignored"), `“${words}”`)),
   ].filter(Boolean);

@@ -1,6 +1,7 @@
 """Example photos to search by: indexed ones, and the last few that were uploaded."""
 
 from collections import deque
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,12 +9,14 @@ from threading import Lock
 
 from fastapi import HTTPException
 
-from deixis.cli.server.schema import Example
+from deixis.cli.server.schema import Example, Like
 from deixis.errors import UsageError
 from deixis.indexer.decoding.decode import DecodeError, decode
 from deixis.indexer.store.layout import digest
 from deixis.query.engine import Engine
+from deixis.query.graph import Query
 from deixis.query.retrieval.photo_features import PhotoId
+from deixis.query.teaching.marks import Mark
 
 _MAX_UPLOADS = 16
 
@@ -27,10 +30,16 @@ class Examples:
         self._uploads: deque[Path] = deque()
         self._lock = Lock()
         # Cached, since each further page of results repeats the query, and an upload needs the image models.
-        self.like = lru_cache(_MAX_UPLOADS)(lambda id, box: engine.like(self._photo(id), box))
+        self._learn = lru_cache(_MAX_UPLOADS)(engine.learn)
         self.arrangement = lru_cache(_MAX_UPLOADS)(
             lambda id, boxes: engine.arrangement(self._photo(id), boxes or None)
         )
+
+    def learn(self, like: Sequence[Like], unlike: Sequence[Like], words: Query | None) -> Query:
+        """Return the query for some examples, and for the words that go with them."""
+        marks = [Mark(self._photo(each.photo), each.box) for each in like]
+        marks += [Mark(self._photo(each.photo), each.box, right=False) for each in unlike]
+        return self._learn(tuple(marks), words and self._engine.read(words))
 
     def add(self, data: bytes) -> Example:
         try:

@@ -9,7 +9,7 @@ from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.store.filters import FILTERS, Filter, Filters
 from deixis.query.graph import Box, Count, Extreme, Position, Relation, Shape, Tag
 from deixis.query.hit import Hit
-from deixis.query.language.limits import MAX_K, MAX_PHRASES
+from deixis.query.language.limits import MAX_EXAMPLES, MAX_K, MAX_PHRASES
 from deixis.query.options import HIT_OPTIONS
 
 Id = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="A hit's id, or an uploaded example's.")]
@@ -82,17 +82,22 @@ class TextSearch(SearchOptions):
 
 
 class Search(SearchOptions):
-    """A search, by one of `query`, `sketch`, `like` and `arrangement`. With none, it lists photos."""
+    """A search, by `query`, `sketch`, `arrangement`, or `like` and `unlike`, which may join a `query`.
+
+    With none of them, it lists photos.
+    """
 
     query: str | None = Field(None, examples=["a dog left of a bicycle"])
     sketch: list[Thing] | None = None
-    like: Like | None = None
+    like: Like | Annotated[list[Like], Field(min_length=1, max_length=MAX_EXAMPLES)] | None = None
+    unlike: list[Like] = Field([], max_length=MAX_EXAMPLES)
     arrangement: Arrangement | None = None
 
     @model_validator(mode="after")
     def _has_one_query(self) -> Self:
-        if sum(way is not None for way in (self.query, self.sketch, self.like, self.arrangement)) > 1:
-            raise ValueError("give only one of query, sketch, like and arrangement")
+        examples = self.like or self.unlike or None
+        if sum(way is not None for way in (self.query or examples, self.sketch, self.arrangement)) > 1:
+            raise ValueError("give only one of query, sketch, like and arrangement, or a query with like")
         return self
 
 
@@ -126,6 +131,7 @@ class Reading:
     ignored: tuple[str, ...]
     tags: list[Tag]
     alternatives: list["Reading"]
+    taught: list[str]
 
 
 @dataclass(frozen=True)

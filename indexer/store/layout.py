@@ -23,6 +23,7 @@ import numpy as np
 
 FORMAT = 2
 
+WORDS_FOLDER = "words"  # a file for each taught word
 STORE_FILE = "store.lmdb"
 STORE_LOCK = f"{STORE_FILE}-lock"  # LMDB's own table of readers
 DRAFT_FILE = "store.lmdb.new"  # renamed once it is whole

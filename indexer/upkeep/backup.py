@@ -8,6 +8,7 @@ from pathlib import Path
 from deixis.indexer.ann import segments
 from deixis.indexer.sources import locations
 from deixis.indexer.store.database import drafting
+from deixis.indexer.store.layout import WORDS_FOLDER
 from deixis.indexer.store.locks import write_lock
 from deixis.indexer.store.permissions import inherit_permissions
 from deixis.indexer.store.reader import Store
@@ -27,19 +28,19 @@ def backup(
     """
     store, target = Store.open(index), Path(destination).absolute()
     require_unused(target)
-    heads = Heads.path_in(store.folder).parent
-    copied_heads = target / heads.name
+    learned = Heads.path_in(store.folder).parent.name, WORDS_FOLDER
     with write_lock(target, new=True), locations.reported(str(target)):
         try:
             with drafting(target) as draft:
                 store.database.copy_to(draft, progress)
-                if heads.is_dir():
-                    shutil.copytree(heads, copied_heads)
-                    for path in (copied_heads, *copied_heads.rglob("*")):
+                for name in (name for name in learned if (store.folder / name).is_dir()):
+                    copy = shutil.copytree(store.folder / name, target / name)
+                    for path in (copy, *copy.rglob("*")):
                         inherit_permissions(path, target)
         except BaseException:
             if not exists(target):
-                shutil.rmtree(copied_heads, ignore_errors=True)
+                for name in learned:
+                    shutil.rmtree(target / name, ignore_errors=True)
             raise
     # What is derived may have changed under the copy, so it is derived again from what was copied.
     with Writer.open(target) as writer:

@@ -14,6 +14,7 @@ from deixis.query.archive.vocabulary import ArchiveVocabulary
 from deixis.query.graph import Query, Tag
 from deixis.query.language.english.lexicon import ARTICLES
 from deixis.query.parse import parse
+from deixis.query.teaching.lexicon import Lexicon
 
 MAX_READINGS = 8  # each costs a search
 
@@ -28,13 +29,21 @@ class Resolver:
     def __init__(self, stores: Sequence[Store]) -> None:
         self._stores = list(stores)
         self._vocabulary = ArchiveVocabulary(self._stores)
+        self.lexicon = Lexicon([store.folder for store in self._stores])
 
     def resolve(self, query: Query) -> Query:
         """Return the query as these indexes read it: the query itself, if they hold none of its words.
 
-        A sketch, an example, a resolved query and a graph that was built by hand are returned as they are.
+        A sketch and a graph that was built by hand gain only taught words. An example gains nothing.
         """
-        if query.is_pictured or query.uses_metadata or not self._stores:
+        return self._with_metadata(self.with_taught_words(query))
+
+    def with_taught_words(self, query: str | Query) -> Query:
+        """Return a query that names a taught word fully resolved, and any other only parsed."""
+        return self.lexicon.read(query, resolve=self._with_metadata)
+
+    def _with_metadata(self, query: Query) -> Query:
+        if query.is_pictured or query.uses_metadata or query.has_learned_words or not self._stores:
             return query
         if not self._vocabulary.is_current:
             self._vocabulary = ArchiveVocabulary(self._stores)

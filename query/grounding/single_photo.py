@@ -15,14 +15,17 @@ from deixis.query.parse import parse_caption
 from deixis.query.ranking.assignment import is_required
 from deixis.query.ranking.encoded_query import GEOMETRIC
 from deixis.query.ranking.matches import in_pixels, matches_of, rounded
+from deixis.query.ranking.phrase_vectors import NAME, PhraseVectors
 from deixis.query.ranking.ranker import Ranker
+from deixis.query.teaching.lexicon import Lexicon
+from deixis.query.teaching.names import phrase_with
 
 _ASKED_ABOUT = 0.2  # the least score of a region that a stated place may put ahead of PRN's choice
 
 
-def marked(sentence: str, phrases: Sequence[str] | None) -> tuple[Sentence, Query]:
+def marked(sentence: str, phrases: Sequence[str] | None, lexicon: Lexicon) -> tuple[Sentence, Query]:
     """Return the sentence with its phrases, which are found if they are not given, and its graph."""
-    query = parse_caption(sentence)
+    query = lexicon.read(sentence, parse_caption)
     if phrases is None:
         # "Two people facing each other" is two phrases of a graph, and one group here.
         spans: dict[object, Phrase] = {}
@@ -33,7 +36,8 @@ def marked(sentence: str, phrases: Sequence[str] | None) -> tuple[Sentence, Quer
     check_phrases(len(phrases))
     for phrase in filter(str.strip, phrases):
         check_text(phrase)
-    return Sentence.marked(sentence, phrases), query
+    given, words = Sentence.marked(sentence, phrases).phrases, lexicon.words()
+    return Sentence(sentence, [phrase_with(words, phrase) for phrase in given]), query
 
 
 def ground(ranker: Ranker, photo: Regions, marked: tuple[Sentence, Query]) -> Grounding:
@@ -66,7 +70,7 @@ def describe(ranker: Ranker, photo: Regions, queries: Sequence[Query]) -> list[t
 
 def _with_best_name(ranker: Ranker, photo: Regions, phrase: Phrase) -> Phrase:
     """Return the phrase with only the name that the photo shows best, of "a cat or a dog"."""
-    logits = photo.logits(ranker.text.phrases(phrase.names))[0].max(-1)
+    logits = photo.logits(PhraseVectors.of([phrase], ranker.text).detector[0, :, NAME])[0].max(-1)
     return replace(phrase, names=(phrase.names[logits.argmax()],))
 
 

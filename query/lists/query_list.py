@@ -59,7 +59,9 @@ class BatchSummary:
     first_empty: list[str | int] = field(default_factory=list)  # the ids of a few
 
 
-def read_queries(path: str, encoding: str | None = None) -> Iterator[QueryLine]:
+def read_queries(
+    path: str, encoding: str | None = None, read: Callable[[str], Query] = parse
+) -> Iterator[QueryLine]:
     """Yield each line, parsed or with its error. Raise only if the list is unreadable or empty."""
     # With no name the database is a temporary file, so the ids seen so far take no memory.
     with closing(sqlite3.connect("")) as seen:
@@ -67,18 +69,18 @@ def read_queries(path: str, encoding: str | None = None) -> Iterator[QueryLine]:
         for row in read_rows(path, "query", *_ALIASES, encoding=encoding):
             key = str(row.id).encode(errors="surrogatepass")
             seen.execute("INSERT OR IGNORE INTO ids VALUES (?, ?)", (key, row.line))
-            yield _entry(row, *seen.execute("SELECT line FROM ids WHERE id = ?", (key,)).fetchone())
+            yield _entry(row, read, *seen.execute("SELECT line FROM ids WHERE id = ?", (key,)).fetchone())
         if not seen.total_changes:
             raise UsageError(f"{path} holds no queries")
 
 
-def _entry(row: Row, first_use: int) -> QueryLine:
+def _entry(row: Row, read: Callable[[str], Query], first_use: int) -> QueryLine:
     text = ""
     try:
         text = row.text("query").strip()
         if first_use != row.line:
             raise UsageError(f"line {first_use} has the same id, {row.id!r}")
-        return QueryLine(row.id, row.line, text, parse(text))
+        return QueryLine(row.id, row.line, text, read(text))
     except DeixisError as error:
         return QueryLine(row.id, row.line, text, error=str(row.error(error)))
 

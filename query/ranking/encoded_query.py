@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from deixis.models.record import Floats
 from deixis.query.graph import Query
 from deixis.query.language.words import split_words
 from deixis.query.ranking.assignment import is_required
-from deixis.query.ranking.phrase_vectors import NAME, PhraseVectors
+from deixis.query.ranking.phrase_vectors import NAME, PhraseVectors, sentence_vector
 
 GEOMETRIC = frozenset({*DIRECTIONS, *COMPARATIVES, "between", "far from"})
 """The relations that boxes settle by themselves."""
@@ -40,9 +40,11 @@ class EncodedQuery:
         def embedded(vector: Floats) -> Floats:
             return vector + np.vecdot(embedding[0], vector) + embedding[1] if embedding else vector
 
-        phrases = PhraseVectors.of(query.phrases, text)
         if query.example:
-            return cls(query, phrases, {"likeness": np.array(query.example, np.float32)})
+            words = cls.of(replace(query, example=None), text, embedding)
+            likeness = {"likeness": np.array(query.example, np.float32)}
+            return replace(words, query=query, scene=words.scene | likeness)
+        phrases = PhraseVectors.of(query.phrases, text)
         named = phrases.scene[np.array([*map(is_required, query.phrases)], bool) & phrases.has_text, :, NAME]
         spare = _spare_words(query)
         if not len(named):
@@ -54,7 +56,7 @@ class EncodedQuery:
         loose = any(link.relation not in GEOMETRIC for link in query.relations if not link.negated)
         if not query.scene or not (spare or loose):  # the slow text tower has nothing to add
             return cls(query, phrases, {"nouns": nouns})
-        other_words = embedded(text.sentences([query.scene])[0]) - nouns
+        other_words = embedded(sentence_vector(query.scene, query.phrases, text)) - nouns
         verbosity = _verbosity(spare + max(len(named) - 2, 0))
         return cls(query, phrases, {"nouns": nouns, "other_words": other_words}, verbosity)
 

@@ -137,7 +137,7 @@ def test_a_list_that_k_cuts_says_that_there_are_more(search, gallery):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["dog", "--like", "a.jpg"], "give one of"),
+        (["dog", "--arrangement", "a.jpg"], "give one of"),
         ([" "], "empty"),
         (["(dog, left of"], "malformed"),
         (["dog " * 300], "limit"),

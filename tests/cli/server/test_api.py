@@ -106,6 +106,13 @@ def test_sketches_and_examples_are_queries(api, gallery):
     assert min(overlap(flag, FLAG), overlap(helmet, HELMET)) > 0.6
 
 
+def test_several_examples_and_words_make_one_query(api, gallery):
+    cat, person = ({"photo": gallery.ids[photo]} for photo in (gallery.cat, gallery.upright))
+    assert found(api, like=[cat], unlike=[person])[0]["path"] == str(gallery.cat)
+    assert found(api, query="a cat", like=[cat, person])[0]["path"] == str(gallery.cat)
+    assert api.post("search", json={"unlike": [cat]}).status_code == 400
+
+
 def test_an_upload_can_be_searched_by_and_is_never_served(api, gallery):
     example = api.post("examples", content=save(skimage.data.chelsea()[10:, ::-1])).json()
     assert (example["width"], example["height"]) == (451, 290)

@@ -1,0 +1,1 @@
+"""Words and one-off queries that are learned from marked example photos."""

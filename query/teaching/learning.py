@@ -1,0 +1,200 @@
+"""Learns a word from examples, as the two vectors that the text towers would have given it.
+
+The ranking then treats it like any other word. There are two steps:
+
+1. The common nouns that suit the right examples, and not the wrong ones, are blended into a first guess.
+2. A logistic regression moves that guess towards the right examples, and away from the wrong ones and from
+   the archive's other regions. Its Gaussian prior is centred on the guess, and is widest along the
+   directions in which nouns differ. An example stands for whichever of its regions scores best, so one with
+   no box is a bag of instances (multiple-instance learning).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from deixis.indexer.store.reader import Store
+from deixis.models.backbone.projection import nouns
+from deixis.models.backbone.text_encoder import TextEncoder
+from deixis.models.backbone.vocabulary import Vocabulary
+from deixis.models.boxes import iou
+from deixis.models.odds import log_sigmoid, log_softmax, sigmoid
+from deixis.models.packing import unpack_levels
+from deixis.models.pooling.fragments import SpatialFragments, pooling_weights
+from deixis.models.record import REGION_DIMS, Floats, Records
+from deixis.models.regions import Regions
+from deixis.query.collection import StoredPhoto, read_records
+from deixis.query.graph import LearnedWord
+
+# A region's log-odds, as a linear stand-in for PRN: from the detector's logit, and from the margin between
+# the word's cosine with the region's cells and that of the best common noun.
+_DETECTOR_WEIGHT, _CELL_WEIGHT, _BIAS = 1.5, 40, 2.0
+_OVERLAP_WEIGHT = 10  # log-odds that a region loses for each unit of IoU with the marked box that it lacks
+_GOOD_OVERLAP = 0.6  # a box that no region overlaps this well counts for less
+
+_SHARPNESS, _WRONG_WEIGHT = 1.3, 1.0  # of the blend
+# The prior's covariance: that of the nouns, and multiples of their mean variance in each space.
+_NOUN_SPREAD, _DETECTOR_SPREAD, _SCENE_SPREAD = 1.5, 2.0, 1.0
+
+_SAMPLED, _HARDEST = 400, 80  # unmarked photos that are read, and those of them that are fitted
+_UNMARKED_WEIGHT = 0.3
+_UNMARKED_DOUBT = 1.0  # taken off the first guess's log-odds, to give an unmarked photo its soft label
+_ROUNDS, _NEWTON_STEPS = 2, 8
+_CHUNK = 32  # examples that are compared with all the nouns at once
+
+
+class WordVectors(NamedTuple):
+    detector: Floats  # (..., REGION_DIMS)
+    scene: Floats  # (..., SCENE_DIMS)
+
+
+def learn_word(
+    name: str, examples: Records, unmarked: Records, text: TextEncoder, meaning: WordVectors | None = None
+) -> LearnedWord:
+    """Return the word that some `EXAMPLE`s show. `unmarked` are records of the archive's photos.
+
+    `meaning` is what the name already means, if it is to be refined. Without it, an example must be right.
+    """
+    common = WordVectors(text.projection.nouns, text.vocabulary.nouns)
+    guess, resembles = meaning, name
+    if examples["right"].any():
+        weights = _noun_weights(examples, common, text.vocabulary)
+        guess = _blend(weights, common)
+        if meaning:
+            guess = _blend(np.full(2, 0.5), WordVectors(*map(np.stack, zip(guess, meaning, strict=True))))
+        else:
+            resembles = nouns()[weights.argmax()]
+    assert guess
+    detector, scene = _fit(guess, examples, unmarked, common, text.vocabulary)
+    return LearnedWord(name, resembles, tuple(detector.tolist()), tuple(scene.tolist()))
+
+
+def sample_photos(stores: Sequence[Store]) -> Records:
+    """Return the records of a few hundred photos, which are the same until the indexes change."""
+    random, photos = np.random.default_rng(0), []
+    for store in stores:
+        live = np.flatnonzero(store.live())
+        chosen = random.choice(live, min(len(live), _SAMPLED // len(stores) + 1), replace=False)
+        photos += [StoredPhoto(store, number) for number in sorted(chosen.tolist())]
+    return read_records(photos)
+
+
+@dataclass(frozen=True)
+class _Bags:
+    """N photos as bags of REGIONS instances, whose log-odds are linear in a word's vectors."""
+
+    regions: Floats  # (N, REGIONS, REGION_DIMS - 1)
+    scenes: Floats  # (N, SCENE_DIMS)
+    cells: Floats  # (N, REGIONS, CELL_DIMS): how the cells under each region differ from the whole photo
+    axes: Floats  # (SCENE_DIMS, CELL_DIMS)
+    biases: Floats  # (N, REGIONS)
+    penalties: Floats  # (N, REGIONS): for not being at the marked box
+    trust: Floats  # (N,), up to 1
+
+    @classmethod
+    def of(cls, records: Records, boxes: Floats, vocabulary: Vocabulary) -> "_Bags":
+        """`boxes` are (N, 4), and all zeros where the thing may be anywhere."""
+        photos, fragments, boxed = Regions(records), SpatialFragments(records), boxes.any(1)
+        overlaps = np.ones(photos.boxes.shape[:2], np.float32)
+        overlaps[boxed] = iou(photos.boxes[boxed], boxes[boxed, None])
+        best = overlaps.max(1, keepdims=True)
+        pooling = pooling_weights(np.where(boxed[:, None, None], boxes[:, None], photos.boxes))
+        rivals = fragments.rivals.astype(np.float32)
+        stale = ~fragments.computed  # each of their cells is the whole photo
+        rivals[stale] = (photos.scenes[stale] @ vocabulary.nouns.T).max(1, keepdims=True)
+        rival = np.vecdot(pooling, rivals[:, None])
+        return cls(
+            _DETECTOR_WEIGHT * photos.vectors[..., :-1],
+            _CELL_WEIGHT * photos.scenes,
+            _CELL_WEIGHT * pooling @ unpack_levels(records["cell_codes"], records["cell_steps"]),
+            vocabulary.axes,
+            _DETECTOR_WEIGHT * photos.search_biases - _CELL_WEIGHT * rival + _BIAS,
+            np.where(overlaps < best / 2, np.float32(99), _OVERLAP_WEIGHT * (best - overlaps)),
+            (best[:, 0] / _GOOD_OVERLAP).clip(0.1, 1),
+        )
+
+    def logits(self, words: WordVectors) -> Floats:
+        """Return (N, REGIONS, W): each region's log-odds for each of W words, less its penalty."""
+        logits = self.regions @ words.detector[:, :-1].T + self.cells @ (words.scene @ self.axes).T
+        return logits + (self.scenes @ words.scene.T)[:, None] + (self.biases - self.penalties)[..., None]
+
+    def best_instances(self, word: WordVectors) -> tuple[Floats, Floats]:
+        """Return each photo's best region, as (N, D) features to multiply by `_joined(word)`, and a bias."""
+        logits = self.logits(WordVectors(word.detector[None], word.scene[None]))[..., 0]
+        best = np.arange(len(logits)), logits.argmax(1)
+        features = np.hstack([self.regions[best], self.scenes + self.cells[best] @ self.axes.T])
+        return features, self.biases[best]
+
+
+def _noun_weights(examples: Records, common: WordVectors, vocabulary: Vocabulary) -> Floats:
+    """Return each common noun's share of the first guess."""
+    evidence, trusted = np.zeros(len(common.scene)), 0.0
+    for start in range(0, len(examples), _CHUNK):
+        some = examples[start : start + _CHUNK]
+        bags = _Bags.of(some["record"], some["box"], vocabulary)
+        logits = bags.logits(common).max(1)
+        evidence += bags.trust @ np.where(
+            some["right"][:, None], logits, _WRONG_WEIGHT * log_sigmoid(-logits)
+        )
+        trusted += bags.trust @ some["right"]
+    # Examples are far from independent, so their evidence grows only with the root of their number.
+    return np.exp(log_softmax(_SHARPNESS * evidence / np.sqrt(trusted)))
+
+
+def _blend(weights: Floats, words: WordVectors) -> WordVectors:
+    """Return the weighted mean of some words, at the length of a word, which a mean falls short of."""
+    detector, scene = weights @ words.detector, weights @ words.scene
+    detector[:-1] *= weights @ np.linalg.norm(words.detector[:, :-1], axis=1) / np.linalg.norm(detector[:-1])
+    return WordVectors(np.float32(detector), np.float32(scene / np.linalg.norm(scene)))
+
+
+def _fit(
+    guess: WordVectors, examples: Records, unmarked: Records, common: WordVectors, vocabulary: Vocabulary
+) -> WordVectors:
+    """Return the likeliest word, by turns choosing each photo's best region and fitting to those."""
+    marked = _Bags.of(examples["record"], examples["box"], vocabulary)
+    others = _Bags.of(unmarked, np.zeros((len(unmarked), 4), np.float32), vocabulary)
+    word, centre, covariance = guess, _joined(guess), _prior_covariance(common)
+    for _ in range(_ROUNDS):
+        features, biases = marked.best_instances(word)
+        other_features, other_biases = others.best_instances(word)
+        hardest = np.argsort(-(other_features @ _joined(word) + other_biases))[:_HARDEST]
+        features = np.vstack([features, other_features[hardest]])
+        guessed = features @ centre + np.concatenate([biases, other_biases[hardest]])
+        # An unmarked photo may well show the thing, so it is only a little more wrong than it first seemed.
+        labels = np.concatenate([examples["right"], sigmoid(guessed[len(examples) :] - _UNMARKED_DOUBT)])
+        weights = np.concatenate([marked.trust, np.full(len(hardest), _UNMARKED_WEIGHT)])
+        spread = features @ covariance
+        fitted = centre + _dual_coefficients(spread @ features.T, guessed, labels, weights) @ spread
+        detector, scene = np.split(fitted.astype(np.float32), [REGION_DIMS - 1])
+        word = WordVectors(np.append(detector, np.float32(1)), scene)
+    return word
+
+
+def _dual_coefficients(kernel: Floats, offsets: Floats, labels: Floats, weights: Floats) -> Floats:
+    """Return the solution of a weighted kernel logistic regression, by Newton's method.
+
+    The curvature has a floor, without which a step from a confident mistake would overshoot.
+    """
+    coefficients = np.zeros(len(labels))
+    for _ in range(_NEWTON_STEPS):
+        chances = sigmoid(offsets + kernel @ coefficients)
+        curvature = weights * np.maximum(chances * (1 - chances), 0.1)
+        hessian = np.eye(len(labels)) + curvature[:, None] * kernel
+        coefficients += np.linalg.solve(hessian, weights * (labels - chances) - coefficients)
+    return coefficients
+
+
+def _prior_covariance(common: WordVectors) -> Floats:
+    covariance = np.cov(_joined(common).T, dtype=np.float32)
+    detector, scene = np.split(np.diag(covariance), [REGION_DIMS - 1])
+    own = [np.full_like(detector, _DETECTOR_SPREAD * detector.mean())]
+    own.append(np.full_like(scene, _SCENE_SPREAD * scene.mean()))
+    return _NOUN_SPREAD * covariance + np.diag(np.concatenate(own))
+
+
+def _joined(word: WordVectors) -> Floats:
+    """Return a word's free parameters. The last element of a detector vector is always one."""
+    return np.concatenate([word.detector[..., :-1], word.scene], -1)
