@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from cachetools import LRUCache, cachedmethod
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from deixis.indexer.metadata.terms import Field, words
@@ -26,8 +27,9 @@ class TagMatches:
     def __init__(self, store: Store) -> None:
         self.store, self.tags = store, Tags(store)
         self.generation, self.end = store.generation(), store.end()
-        # Unlike `lru_cache`, these make no reference cycle, which would keep a closed engine's files open.
-        self._by_word, self._by_tag, self._lock = LRUCache(256), LRUCache(32), threading.Lock()
+        # They are applied at each call. A cached bound method would be a reference cycle, and so keep a
+        # closed engine's files open.
+        self._by_word, self._by_tag = (cached(LRUCache(size), lock=threading.Lock()) for size in (256, 32))
 
     @cached_property
     def days(self) -> NDArray[np.datetime64]:
@@ -53,9 +55,15 @@ class TagMatches:
                 chances[numbers] = np.maximum(chances[numbers], tag.chance * factor)
         return chances
 
-    @cachedmethod(lambda self: self._by_tag, lock=lambda self: self._lock)
     def with_tag(self, tag: Tag) -> tuple[Numbers, Numbers]:
         """Return the photos that have a tag in its own field, and those that have it in another."""
+        return self._by_tag(self._with_tag)(replace(tag, span=None))
+
+    def with_word(self, word: str) -> Numbers:
+        """Return the photos that have a folded word, in the singular or the plural."""
+        return self._by_word(self._with_word)(word)
+
+    def _with_tag(self, tag: Tag) -> tuple[Numbers, Numbers]:
         own = other = np.zeros(0, np.int64)
         if tag.kind == "words":
             own = self._with_words(tag.values)
@@ -81,9 +89,7 @@ class TagMatches:
         worded = self.with_word(year)
         return np.concatenate([self.tags.with_value("keyword", year), worded[np.isnat(self.days[worded])]])
 
-    @cachedmethod(lambda self: self._by_word, lock=lambda self: self._lock)
-    def with_word(self, word: str) -> Numbers:
-        """Return the photos that have a folded word, in the singular or the plural."""
+    def _with_word(self, word: str) -> Numbers:
         found = np.zeros(self.end, bool)
         for form in forms(word):
             numbers = self.tags.with_words(form)
