@@ -7,7 +7,7 @@ from pathlib import Path
 
 from deixis.indexer.ann import segments
 from deixis.indexer.store.edit import FileResult
-from deixis.indexer.store.layout import digest
+from deixis.indexer.store.layout import STORE_FILE, digest
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer, exists
 from deixis.indexer.upkeep.refresh_categories import refresh
@@ -60,6 +60,12 @@ def cache(store: Store) -> None:
             with path.open("rb", buffering=0) as file:
                 while file.read(1 << 20):
                     pass
+
+
+def evict(store: Store) -> None:
+    """Drop a store from the system's cache, so that a small one is read from the disk as a large one is."""
+    with (store.folder / STORE_FILE).open("rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _albums(source: Store, start: int, stop: int) -> Iterator[tuple[int, Records]]:

@@ -18,7 +18,7 @@ from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.overview import disk_bytes
 from deixis.query.engine import Engine
 
-from .archives import cache, real, sizes, synthetic
+from .archives import cache, evict, real, sizes, synthetic
 from .queries import recurring
 from .report import Figure, main
 from .search import apart, uncached
@@ -68,10 +68,13 @@ def _upkeep(store: Store, source: Store, work: Path, name: str) -> Iterator[Figu
         with Writer.open(store.folder) as writer:
             writer.edit(range(start, store.end()), Edit.drop)
             segments.publish(store)
-    yield Figure("- deixis check", _deixis(store, "check", runs=1), "s")
-    yield Figure(
-        "- deixis export --no-vectors", _deixis(store, "export", "--out", out, "--no-vectors", runs=1), "s"
-    )
+    for label, command in {
+        "check": ["check"],
+        "export --no-vectors": ["export", "--out", out, "--no-vectors"],
+        "search --all": ["search", _QUERY, "--all", "--format", "paths"],
+    }.items():
+        evict(store)
+        yield Figure(f"- deixis {label}, from the disk", _deixis(store, *command, runs=1), "s")
     seconds = _deixis(store, "export", "--out", out, "--folder", "/synthetic/0/0", runs=1)
     yield Figure("- deixis export of one folder of 2,000, with vectors", seconds, "s")
     out.unlink()
