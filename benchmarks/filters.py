@@ -1,7 +1,7 @@
-"""Searches with metadata filters, the overview, and what reading metadata adds to indexing."""
+"""Searches with metadata filters and names, the overview, and what reading metadata adds to indexing."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
 from itertools import chain
@@ -21,6 +21,7 @@ from deixis.indexer.store.tags import Tags
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.overview import overview
 from deixis.query.engine import Engine
+from deixis.query.graph import Query
 from deixis.workers.indexing.photo_worker import hash_picture
 
 from .archives import ALBUM, DATA, FIRST_DAY, cache, sizes, synthetic
@@ -36,6 +37,12 @@ _FILTERS = {
     "a rating": Filters(rating=4),
     "a shape": Filters(shape="horizontal"),
 }
+# Each is searched for "a person", and for people who are tagged in many photos and in few.
+_ABOUT_SOMEONE = [
+    *("{} left of a cake", "{} right of a table", "an umbrella above {}", "{} on the left"),
+    *("{} holding a bottle", "{} riding a horse", "{} and a dog", "{} without a hat"),
+]
+_NAMES = {"a common name": "Person 1", "a rarer name": "Person 20", "a rare name": "Person 500"}
 _MODEL_SIDE = 768
 
 
@@ -53,7 +60,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
     )
     queries = list(chain.from_iterable(by_kind().values()))[:: 11 if quick else 2]
 
-    def median_search(filters: Filters | None) -> float:
+    def median_search(filters: Filters | None, queries: Sequence[Query | str] = queries) -> float:
         with Engine(store.folder) as engine:  # a new one, which remembers nothing of the queries
             engine.search("a lamp above a bed", 10, 0, filters)
             return float(np.median([_seconds(partial(engine.search, q, 10, 0, filters)) for q in queries]))
@@ -65,6 +72,12 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
         share, selecting = store.matching(filters).mean(), _seconds(partial(store.matching, filters))
         yield Figure(f"- with {label} ({share:.2%} pass)", median_search(filters) / plain, "x", "<= 1.3")
         yield Figure("- and once, to select those photos", 1000 * selecting, "ms")
+    unnamed = median_search(None, [text.format("a person") for text in _ABOUT_SOMEONE])
+    yield Figure('warm search for "a person", median', 1000 * unnamed, "ms")
+    for label, person in _NAMES.items():
+        share = len(tags.with_value("person", person)) / store.count()
+        seconds = median_search(None, [text.format(person) for text in _ABOUT_SOMEONE])
+        yield Figure(f"- with {label} in its place ({share:.2%} have it)", seconds / unnamed, "x", "<= 1.3")
 
 
 def _seconds(job: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:

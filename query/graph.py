@@ -114,8 +114,10 @@ class Query:
     @property
     def is_settled(self) -> bool:
         """Whether a photo's tags alone decide this reading, which leaves the models nothing to judge."""
-        judged = self.scene or self.example or self.relations or self.empty or self.shape or self.close_up
-        return bool(self.tags) and not judged and all(phrase.people for phrase in self.phrases)
+        judged = self.scene or self.relations or self.empty or self.shape or self.close_up
+        return (
+            bool(self.tags) and not (judged or self.is_pictured) and all(one.people for one in self.phrases)
+        )
 
     @property
     def is_pictured(self) -> bool:

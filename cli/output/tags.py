@@ -18,7 +18,7 @@ def tag_notes(query: Query) -> list[str]:
 def unmet_tags(query: Query | None) -> str | None:
     """Return what to say when no photo has the tags that a query requires, or None if it requires none."""
     required = [_described(tag) for tag in query.tags if tag.required] if query else []
-    return f"None of the photos searched has {' and '.join(required)}." if required else None
+    return f"No photo that was searched matches all of: {', '.join(required)}." if required else None
 
 
 def _described(tag: Tag, colon: str = "") -> str:
@@ -27,4 +27,4 @@ def _described(tag: Tag, colon: str = "") -> str:
     else:
         more = len(tag.values) - _MOST_VALUES
         values = " or ".join([*tag.values[:_MOST_VALUES], *[f"{more:,} more"] * (more > 0)])
-    return f"{'no ' * tag.negated}{'also as ' * (not tag.required)}{tag.kind}{colon} {values}"
+    return f"{'without ' * tag.negated}{'also as ' * (not tag.required)}{tag.kind}{colon} {values}"

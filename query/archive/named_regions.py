@@ -15,7 +15,7 @@ from deixis.query.graph import Query
 from deixis.query.ranking.assignment import Candidates
 
 # Log-odds that a box is the person: their own region, at best a guess where they have none, and any other.
-_TAGGED, _GUESSED, _NOT_THEM = 4.0, 1.0, -30.0
+_TAGGED, _GUESSED, _NOT_THEM = 6.0, 1.0, -30.0
 _MOST_REGIONS = 16  # of a photo that are considered, those of the query's people first
 _OWN_NUMBERS = -2000  # and below: region numbers for faces that no detected person has
 _BODY = np.array([-1.5, -0.7, 1.5, 6], np.float32)  # from a face's centre, in its widths and heights
@@ -73,7 +73,8 @@ class NamedRegions:
         """
         boxes = pinned.boxes.copy()
         for number, own in self._own.items():
-            if not (self._relations(number) or self._query.phrases[number].position):
+            phrase = self._query.phrases[number]
+            if not (self._relations(number) or phrase.position or phrase.box):
                 boxes[:, number] = np.nan
             rows, slots, faces = _slots(own, boxes.shape[2])
             boxes[rows, number, slots] = self._boxes[rows, faces]
@@ -85,7 +86,7 @@ class NamedRegions:
 
     def _needs_body(self, number: int) -> bool:
         """Return whether a face will not do. The templates of "holding" and "on" were learned from bodies."""
-        return bool(self._relations(number) - {*DIRECTIONS, "between"})
+        return bool(self._query.phrases[number].box or self._relations(number) - {*DIRECTIONS, "between"})
 
     def _bodies(self, numbers: Ints, boxes: Floats, logits: Floats) -> tuple[Floats, Ints, NDArray[np.bool_]]:
         """Return each face's (N, F, 4) body and (N, F) region number, and which (N, K) people have a face.

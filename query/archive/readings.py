@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from deixis.indexer.metadata.terms import words
 from deixis.query.graph import Phrase, Query, Tag
+from deixis.query.language.english.framing import split_framing
 from deixis.query.language.english.lexicon import word_set
 from deixis.query.language.english.patterns import PHOTO
 from deixis.query.language.structured import is_structured
+from deixis.query.language.words import join_words, split_words
 
 _FILLER = word_set("""
     a all an and any are at but by during find for from in is me my no not of on our s show some taken the
@@ -29,7 +31,9 @@ _LEAD = re.compile(
     re.IGNORECASE,
 )
 _TRIPLET_LEAD = re.compile(r",\s*(?P<denial>not\s+)?(?:in|at|near)\s*,\s*$", re.IGNORECASE)
-_OWNING = re.compile(r"['’]s\b(?!\s+(?:left|right)\b)", re.IGNORECASE)
+_OWNING = re.compile(
+    r"['’]s\b(?!\s+(?:left|right)\b(?!\s+(?:hand|arm|foot|leg|eye|shoulder)))", re.IGNORECASE
+)
 
 
 class _Edit(NamedTuple):
@@ -56,10 +60,37 @@ def read_with(plain: Query, tags: Sequence[Tag], parse: Callable[[str], Query]) 
     graph = parse(rewritten) if words(rewritten) else Query(text)
     phrases = [_as_typed(phrase, text, edits) for phrase in graph.phrases]
     reading = _with_people(replace(graph, text=text, phrases=tuple(phrases)), edits, structured)
+    if graph.shape and not content_words(
+        Query(join_words(w.text for w in split_framing(split_words(rewritten)).rest))
+    ):
+        return replace(reading, scene="", phrases=(), relations=())  # "vertical photos of Lisbon"
     if content_words(reading, tags) or any(link.negated for link in reading.relations):
         return reading
     named = tuple(phrase for phrase in reading.phrases if phrase.people and not phrase.negated)
     return replace(reading, scene="", phrases=named, relations=())
+
+
+def with_choices_apart(reading: Query) -> list[Query]:
+    """Return one reading for "Maria" and one for "a dog", given that of "Maria or a dog"."""
+    for number, phrase in enumerate(reading.phrases):
+        others = tuple(name for name in phrase.names if not name.endswith("person"))
+        if not phrase.people or not others:
+            continue
+
+        def only(choice: Phrase, unwanted: str, number: int = number) -> Query:
+            phrases = (*reading.phrases[:number], choice, *reading.phrases[number + 1 :])
+            named = rf"(?:\b(?:an?|the) )?\b(?:{unwanted})s?\b"
+            return replace(
+                reading, phrases=phrases, scene=re.sub(f"{named} or | or {named}", "", reading.scene)
+            )
+
+        person = only(replace(phrase, names=("person",)), "|".join(map(re.escape, others)))
+        if person.scene == _PERSON and not person.relations:
+            person = replace(person, scene="")
+        thing = only(replace(phrase, names=others, people=()), "person")
+        thing = replace(thing, tags=tuple(tag for tag in thing.tags if tag.values != phrase.people))
+        return [*with_choices_apart(person), *with_choices_apart(thing)]
+    return [reading]
 
 
 def content_words(query: Query, without: Sequence[Tag] = ()) -> list[str]:
@@ -168,7 +199,7 @@ def _with_people(graph: Query, edits: Sequence[_Edit], structured: bool) -> Quer
             tags.append(tag)
             continue
         phrase = phrases[number]
-        names = tuple(name for name in phrase.names if name.endswith("person"))[:1] or ("person",)
+        names = phrase.names if any(name.endswith("person") for name in phrase.names) else ("person",)
         earlier = [n for n, p in enumerate(phrases) if p.people == tag.values and p.negated == phrase.negated]
         phrases[number] = replace(phrase, names=names, people=tag.values, plural=False, count=None)
         if structured:
@@ -177,6 +208,9 @@ def _with_people(graph: Query, edits: Sequence[_Edit], structured: bool) -> Quer
             same_as[number] = earlier[0]
         elif not phrase.negated:
             tags.append(tag)
+        elif others := tuple(name for name in names if not name.endswith("person")):  # "no Maria or dog"
+            phrases[number] = replace(phrase, names=others)
+            tags.append(replace(tag, negated=True))
         elif number not in related and not phrase.position:
             same_as[number] = None
             tags.append(replace(tag, negated=True))

@@ -9,7 +9,7 @@ from itertools import product
 from deixis.errors import UsageError
 from deixis.indexer.store.reader import Store
 from deixis.query.archive.mentions import Mention, find_mentions, is_thing
-from deixis.query.archive.readings import content_words, read_with, searched_words
+from deixis.query.archive.readings import content_words, read_with, searched_words, with_choices_apart
 from deixis.query.archive.vocabulary import ArchiveVocabulary
 from deixis.query.graph import Query, Tag
 from deixis.query.language.english.lexicon import ARTICLES
@@ -34,7 +34,7 @@ class Resolver:
     def resolve(self, query: Query) -> Query:
         """Return the query as these indexes read it: the query itself, if they hold none of its words.
 
-        A sketch and a graph that was built by hand gain only taught words. An example gains nothing.
+        A sketch gains only taught words and people, and a graph that was built by hand only taught words.
         """
         return self._with_metadata(self.with_taught_words(query))
 
@@ -43,11 +43,13 @@ class Resolver:
         return self.lexicon.read(query, resolve=self._with_metadata)
 
     def _with_metadata(self, query: Query) -> Query:
-        if query.is_pictured or query.uses_metadata or query.has_learned_words or not self._stores:
+        if query.uses_metadata or query.has_learned_words or not self._stores:
             return query
         if not self._vocabulary.is_current:
             self._vocabulary = ArchiveVocabulary(self._stores)
         vocabulary = self._vocabulary
+        if query.is_pictured:
+            return _with_sketched_people(query, vocabulary)
         plain = query
         if any(vocabulary.holds(typed) for typed, _ in query.corrections):
             plain = parse(query.text, vocabulary.holds)
@@ -69,11 +71,9 @@ def _readings(plain: Query, vocabulary: ArchiveVocabulary) -> list[Query]:
         with suppress(UsageError):  # such as a place for a triplet's relation
             reading = read_with(plain, tags, partial(parse, is_known=vocabulary.holds))
             # With nothing else to find, mere words are matched as the optional tags of another reading.
-            if not (
-                reading.is_settled and any(t.kind in ("words", "keyword") and not t.negated for t in tags)
-            ):
-                readings.append(replace(reading, tags=(*reading.tags, *_optional_tags(reading, vocabulary))))
-    readings = readings or [plain]
+            if not (reading.is_settled and any(_is_wording(tag) and not tag.negated for tag in tags)):
+                readings += with_choices_apart(reading)
+    readings = [_with_optional_tags(reading, vocabulary) for reading in readings[:MAX_READINGS] or [plain]]
     if all(any(tag.required for tag in reading.tags) for reading in readings):
         # "Maria" and "Summer 1975" may also be in a caption or a folder's name. "2019" is not IMG_2019.jpg.
         has_date = any(tag.kind == "date" for tag in readings[0].tags)
@@ -94,19 +94,32 @@ def _choices(mentions: Sequence[Mention]) -> Iterator[list[Tag]]:
     return (list(filter(None, choice)) for choice in product(*senses))
 
 
-def _optional_tags(reading: Query, vocabulary: ArchiveVocabulary) -> list[Tag]:
-    """Return the tags by which a photo answers a reading even if the models do not see it."""
-    if reading.is_settled or any(tag.kind in ("words", "keyword") for tag in reading.tags):
-        return []
+def _with_optional_tags(reading: Query, vocabulary: ArchiveVocabulary) -> Query:
+    """Add the tags by which a photo answers a reading even if the models do not see it."""
+    if reading.is_settled or any(map(_is_wording, reading.tags)):
+        return reading
     if _is_spatial(reading):
-        return _as_words(reading, [tag for tag in reading.tags if tag.kind != "person"], True, vocabulary)
-    tags, text = (
-        _as_words(reading, reading.tags, False, vocabulary),
-        " ".join(content_words(reading, reading.tags)),
-    )
-    if tags and (keywords := vocabulary.keywords(text)):
-        tags.insert(0, Tag("keyword", text, keywords, required=False, chance=_KEYWORD))
-    return tags
+        tags = _as_words(reading, [tag for tag in reading.tags if tag.kind != "person"], True, vocabulary)
+    else:
+        tags = _as_words(reading, reading.tags, False, vocabulary)
+        if tags and (keywords := vocabulary.keywords(tags[0].text)):
+            tags.insert(0, replace(tags[0], kind="keyword", values=keywords, chance=_KEYWORD))
+    return replace(reading, tags=(*reading.tags, *tags))
+
+
+def _is_wording(tag: Tag) -> bool:
+    return tag.kind in ("words", "keyword")
+
+
+def _with_sketched_people(sketch: Query, vocabulary: ArchiveVocabulary) -> Query:
+    """Return a sketch in which each label that is someone's name, and no thing's, stands for that person."""
+    phrases, tags = list(sketch.phrases), []
+    for number, phrase in enumerate(sketch.phrases):
+        people = vocabulary.named(phrase.text).get("person")
+        if people and phrase.box and not (phrase.example or is_thing(phrase.text)):
+            phrases[number] = replace(phrase, names=("person",), people=people)
+            tags.append(Tag("person", phrase.text, people))
+    return replace(sketch, phrases=tuple(phrases), tags=tuple(tags))
 
 
 def _as_words(

@@ -49,7 +49,7 @@ def assignment_terms(query: Query, found: Candidates, assignment: Assignment) ->
         if phrase.position or phrase.extreme or phrase.box:
             parts["place_count"].append(one)
             parts["places"].append(assignment.places[number])
-        if not phrase.box:
+        if not (phrase.box or phrase.people):  # a tagged face is who was meant, however small
             size = area(assignment.boxes[number])
             parts["specks"].append(np.log(size / (size + _SPECK)))
             parts["composition"].append(np.log(size.clip(max=0.3) / 0.1))
@@ -143,6 +143,8 @@ def bind_fragments(
 
     bound = []
     for number in (number for number in boxes if phrases.has_text[number]):
+        if query.phrases[number].people and not phrases.has_attribute[number]:
+            continue  # a named region need not look like "a person": it may be a face, or a pet
         pooled = np.vecdot(cells(number), weights[number][:, None])
         name, noun = pooled.reshape(len(pooled), -1, 2).max(1).T
         usual_name, usual_noun = usual(phrases.scene[number].mean(0))[[NAME, NOUN]]

@@ -84,6 +84,8 @@ MARIA = "person=María Silva"
         ("June holding a cat", "a person holding a cat; person=June Carter"),
         ("Maria Silva and John", f"{MARIA}; person=John Bell"),
         ("Maria or John", f"{MARIA}+John Bell"),
+        ("Maria or a cat on a sofa", f"a person on a sofa; {MARIA} | a cat on a sofa"),
+        ("a cat or Maria", f"{MARIA} | a cat"),
         ("Maria without John", f"{MARIA}; !person=John Bell"),
         ("a cake without Maria", f"a cake; !{MARIA}"),
         ("Maria's cat", f"a cat; {MARIA}"),

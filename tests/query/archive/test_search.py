@@ -13,6 +13,8 @@ from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.models.odds import sigmoid
 from deixis.query.engine import Engine
+from deixis.query.language.sketch import sketch
+from deixis.query.teaching.marks import Mark
 
 FACE, CORNER = (0.34, 0.13, 0.54, 0.36), (0.8, 0.1, 0.95, 0.3)  # the astronaut's, and to the right of it
 
@@ -72,20 +74,23 @@ def found(hits):
         ("Maria left of John, Lisbon, 2019", "1"),
         ("Maria left of John, Porto", ""),
         ("an astronaut without Maria", "3"),
+        ("Maria or a cat", "12456"),
         ("Lisbon", "16"),
+        ("Lisbon, square crop", "1"),
         ("Canon EOS R5", "4"),
         ("a cat in 2023", "5"),
         ("a cat before 2023", "6"),
         ("Maria in June 2019", "1"),
         ("cup", "78"),
         ("cat", "567"),
-        ("launch at vandenberg", "7"),
+        ("vandenberg", "7"),
     ],
 )
 def test_searches(engine, text, expected):
     hits = engine.search(text)
-    assert found(hits) == expected or (text.startswith("launch") and hits[0].path[-1] == expected)
+    assert found(hits) == expected
     assert found(engine.search(text, sort="newest")) == found(hits)
+    assert found(engine.search_all(text)) == found(hits)
     assert next(engine.search_many([text])) == hits
     for hit in hits:
         assert sigmoid(sum(hit.shares.values())) == pytest.approx(hit.score, abs=1e-3)
@@ -120,6 +125,13 @@ def test_a_face_stands_for_the_body_in_an_action(engine):
     assert np.allclose(named["/a/1"].matches[0].box, np.multiply(FACE, 512), atol=1)
 
 
+def test_a_name_may_label_a_sketch_or_join_an_example(engine, photos):
+    assert engine.search(sketch([("Maria", (0.05, 0.03, 0.72, 1))]))[0].path == "/a/1"
+    assert engine.search(sketch([("John", (0.05, 0.03, 0.72, 1))]))[0].path == "/a/2"
+    hits = engine.search(engine.learn([Mark(photos / "rocket.jpg")], "Maria"))
+    assert (found(hits), hits[0].path) == ("124", "/a/4")
+
+
 def test_filters_and_several_indexes_apply(index, photo_index):
     with Engine([photo_index, index]) as both:
         assert found(both.search("Maria", min_score=0)) == "124"
@@ -132,4 +144,4 @@ def test_the_commands_show_the_reading(deixis, index):
     assert [tag["kind"] for tag in reading["tags"]] == ["person", "person", "place", "date"]
     said = deixis("search", text, "--index", index).stderr
     assert "Person: Maria Silva\n" in said and "Place: Lisbon\nDate: 2020\n" in said
-    assert "None of the photos searched has person Maria Silva and" in said
+    assert "No photo that was searched matches all of: person Maria Silva," in said
