@@ -124,7 +124,11 @@ def _edit(plain: Query, tag: Tag, earliest: int, structured: bool) -> _Edit:
             p.span and p.span[0] <= start and end < p.span[1] and len(p.names) == 1 for p in plain.phrases
         )
         is_action = re.match(r"\s+\w+ing\b", text[end:])
-        return _Edit(start, end, _PERSON + "," * (runs_on and not is_action), tag)
+        is_described = any(
+            p.span and p.span[0] < start and p.span[1] == end and len(p.names) == 1 for p in plain.phrases
+        )
+        person = "person" if is_described and not earliest else _PERSON  # "little Maria"
+        return _Edit(start, end, person + "," * (runs_on and not is_action), tag)
     lead = (structured and _TRIPLET_LEAD.search(text, earliest, start)) or _LEAD.search(text, earliest, start)
     assert lead
     if owning := _OWNING.match(text, end):

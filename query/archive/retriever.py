@@ -93,7 +93,7 @@ class ArchiveRetriever(Retriever):
                 present[number] = np.isin(numbers, matches.with_tag(Tag("person", "", phrase.people))[0])
             elif phrase.people:
                 present[number] = np.ones(len(numbers), bool)  # the reading's tags have seen to that
-        return NamedRegions(query, matches.tags.named_regions(numbers), present) if present else None
+        return NamedRegions(query, matches.named_regions(numbers.tolist()), present) if present else None
 
 
 class _Evidence:

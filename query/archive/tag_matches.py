@@ -9,6 +9,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
+from deixis.indexer.metadata.fields import NamedRegion
 from deixis.indexer.metadata.terms import Field, words
 from deixis.indexer.store.reader import Photo, Store
 from deixis.indexer.store.tags import Numbers, Tags
@@ -18,6 +19,7 @@ from deixis.query.graph import Tag
 from deixis.query.language.english.lexicon import ARTICLES, singular
 
 _IN_OTHER_FIELD = 0.8  # the chance that a keyword or a folder called "Lisbon" means the place
+_REMEMBERED = 50_000  # photos' named regions
 _EPOCH = 719_163  # the ordinal of 1970-01-01
 
 
@@ -27,6 +29,7 @@ class TagMatches:
     def __init__(self, store: Store) -> None:
         self.store, self.tags = store, Tags(store)
         self.generation, self.end = store.generation(), store.end()
+        self._regions: dict[int, tuple[NamedRegion, ...]] = {}
         # They are applied at each call. A cached bound method would be a reference cycle, and so keep a
         # closed engine's files open.
         self._by_word, self._by_tag = (cached(LRUCache(size), lock=threading.Lock()) for size in (256, 32))
@@ -62,6 +65,15 @@ class TagMatches:
     def with_word(self, word: str) -> Numbers:
         """Return the photos that have a folded word, in the singular or the plural."""
         return self._by_word(self._with_word)(word)
+
+    def named_regions(self, numbers: list[int]) -> list[tuple[NamedRegion, ...]]:
+        """Return each photo's named regions. They are remembered, since each pass of a search needs them."""
+        if len(self._regions) > _REMEMBERED:
+            self._regions = {}
+        known = self._regions
+        unread = [number for number in numbers if number not in known]
+        known.update(zip(unread, self.tags.named_regions(unread), strict=True))
+        return [known[number] for number in numbers]
 
     def _with_tag(self, tag: Tag) -> tuple[Numbers, Numbers]:
         own = other = np.zeros(0, np.int64)

@@ -42,12 +42,15 @@ class FirstPass:
     ranker: Ranker
     pool: Executor
 
-    def narrow(self, allowed: NDArray[np.bool_], count: int, effort: int) -> dict[int, float]:
+    def narrow(
+        self, allowed: NDArray[np.bool_], count: int, effort: int, photos: int | None = None
+    ) -> dict[int, float]:
         """Return the `count` likeliest allowed photos, and how near each came to being cut, from 0 to 1.
 
-        An `effort` above 1 searches each phrase more deeply.
+        An `effort` above 1 searches each phrase more deeply. The depth suits the number of allowed
+        photos, or else `photos`: a deeper search of the whole index for one person's few would be slow.
         """
-        encoded, query, photos = self.encoded, self.encoded.query, np.count_nonzero(allowed)
+        encoded, query, photos = self.encoded, self.encoded.query, photos or int(np.count_nonzero(allowed))
         judged = max(count, _WIDER * count * 3 // max(3, len(query.phrases)))
         valuation = Valuation.of(self.ranker, encoded.verbosity)
 

@@ -92,7 +92,9 @@ class Retriever:
         for effort in EFFORTS:
             if searches:
                 first_pass = FirstPass(searches, encoded, ranker, self._pool)
-                risks = first_pass.narrow(scope.published, _READ * ranked * effort, effort)
+                risks = first_pass.narrow(
+                    scope.published, _READ * ranked * effort, effort, scope.narrowed_from
+                )
             else:
                 risks = dict.fromkeys(np.flatnonzero(scope.published).tolist(), 0.0)
             risks |= dict.fromkeys(scope.unpublished.tolist(), 0.0)

@@ -22,6 +22,7 @@ class Scope:
     published: NDArray[np.bool_]  # by number, up to the last segment's end
     count: int  # of those
     unpublished: Numbers
+    narrowed_from: int | None = None  # the count before `among`
 
     @property
     def numbers(self) -> Numbers:
@@ -35,7 +36,9 @@ class Scope:
         )
         end = min(len(published), len(allowed))
         published[:end] = self.published[:end] & allowed[:end]
-        return Scope(published, int(np.count_nonzero(published)), unpublished[allowed[unpublished]])
+        return Scope(
+            published, int(np.count_nonzero(published)), unpublished[allowed[unpublished]], self.count
+        )
 
 
 class IndexSnapshot:

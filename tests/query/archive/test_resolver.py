@@ -89,6 +89,8 @@ MARIA = "person=María Silva"
         ("Maria without John", f"{MARIA}; !person=John Bell"),
         ("a cake without Maria", f"a cake; !{MARIA}"),
         ("Maria's cat", f"a cat; {MARIA}"),
+        ("little Maria", f"little person; {MARIA}"),
+        ("vertical photos of Lisbon", "place=Lisbon"),
         ("maria cake", f"a person cake; {MARIA}"),
         ("Rose", "person=Rose | rose"),
         ("Turkey", "place=Turkey | turkey"),
