@@ -63,6 +63,10 @@ def test_order_stacks_and_filters_are_those_of_a_search(engine, query, options):
     assert len(hits) >= ROUNDS - 10
 
 
+def test_a_date_in_the_query_rules_photos_out(engine):
+    assert [hit.captured for hit in engine.search_all("a cat in 1975")] == ["1975-01-01"]
+
+
 def test_copies_are_stacked_in_the_order_by_score(photo_index, tmp_path):
     source = Store.open(photo_index)
     with Writer.open(tmp_path, source.backbones, source.heads_version) as writer:

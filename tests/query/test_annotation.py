@@ -52,6 +52,16 @@ def test_things_are_found_where_a_search_finds_them(engine, expected, photos):
     assert best.score == pytest.approx(hit.matches[0].score, abs=0.1)  # it has more rivals here
 
 
+def test_a_taught_word_is_a_name(index_copy, photos):
+    helmet = (278, 345, 505, 505)
+    library.teach("zorbex", [library.Mark(photos / "astronaut.png", helmet)], index_copy)
+    with library.Engine(index_copy) as engine:
+        found = [(photo.path, each) for photo in engine.instances("Zorbex") for each in photo.instances]
+    path, best = max(found, key=lambda pair: pair[1].score)
+    assert (path, best.name) == (str(photos / "astronaut.png"), "Zorbex")
+    assert best.score > 0.3 and iou(np.array(best.box), np.array(helmet)) > 0.5
+
+
 def test_no_box_repeats_another_or_depends_on_the_other_names(engine):
     alone = list(engine.instances("cat", 0))
     for photo, together in zip(alone, engine.instances(NAMES, 0), strict=True):
