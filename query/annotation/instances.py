@@ -91,7 +91,8 @@ class InstanceFinder:
                     instances += _instances(name, *candidates, size, self.min_score)
             for each, size, instances in zip(chunk, sizes, found, strict=True):
                 if (photo := with_all_copies(each, self.selector.stores)).paths:  # or else it was removed
-                    yield AnnotatedPhoto(photo.id, shown_path(photo, filters), *size, tuple(instances))
+                    path = shown_path(photo, filters)
+                    yield AnnotatedPhoto(photo.id, path, size[0], size[1], tuple(instances))
 
     def _judge(self, thing: EncodedQuery, photos: Sequence[StoredPhoto]) -> list[tuple[Floats, Floats]]:
         """Return each photo's candidate boxes and their scores."""

@@ -7,6 +7,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from deixis.indexer.store.filters import Filters
+from deixis.models.record import Ints
 from deixis.query.collection import Numbered, StoredPhoto
 from deixis.query.duplicates.stacking import all_stacks
 from deixis.query.options import HitOptions, Sort
@@ -73,15 +74,16 @@ class AllMatches:
         def photo(row: int) -> StoredPhoto:
             return StoredPhoto(stores[found["store"][row]], int(found["number"][row]))
 
-        shown, copies = np.arange(len(found)), {}
+        shown: Ints = np.arange(len(found))  # rows of `found`
+        copies: dict[int, list[int]] = {}
         if self.options.stack:
             groups = all_stacks(list(map(photo, range(len(found)))), self.ranker.text, self.progress)
             shown = np.array([group[0] for group in groups], np.intp)
             copies = {group[0]: group[1:] for group in groups if len(group) > 1}
         if by_score:
             shown = shown[np.argsort(-found["logit"][shown], kind="stable")]
-        rows = self._counted("Writing", shown, len(shown))
-        for ranked in self.selector.score_each(encoded, self.ranker, map(photo, shown)):
+        rows = self._counted("Writing", map(int, shown), len(shown))
+        for ranked in self.selector.score_each(encoded, self.ranker, map(photo, map(int, shown))):
             # A photo is passed over if its tags have changed since the first pass, and now rule it out.
             row = next(row for row in rows if photo(row) == (ranked.store, ranked.number))
             # The last bits of a score depend on the photos beside it, and must not upset the order.
