@@ -3,6 +3,7 @@
 The ranking then treats it like any other word. There are two steps:
 
 1. The common nouns that suit the right examples, and not the wrong ones, are blended into a first guess.
+   The examples' own direction is added to it, with more weight the less those nouns explain it.
 2. A logistic regression moves that guess towards the right examples, and away from the wrong ones and from
    the archive's other regions. Its Gaussian prior is centred on the guess, and is widest along the
    directions in which nouns differ. An example stands for whichever of its regions scores best, so one with
@@ -14,6 +15,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deixis.indexer.store.reader import Store
 from deixis.models.backbone.projection import nouns
@@ -34,14 +36,20 @@ _DETECTOR_WEIGHT, _CELL_WEIGHT, _BIAS = 1.5, 40, 2.0
 _OVERLAP_WEIGHT = 10  # log-odds that a region loses for each unit of IoU with the marked box that it lacks
 _GOOD_OVERLAP = 0.6  # a box that no region overlaps this well counts for less
 
-_SHARPNESS, _WRONG_WEIGHT = 1.3, 1.0  # of the blend
+_SHARPNESS = 1.3  # of the blend of nouns
+# The weight of the examples' own direction beside the blend's, in each space, where the two have the usual
+# cosine. It grows as the cosine falls.
+_OWN_DETECTOR_WEIGHT, _OWN_SCENE_WEIGHT = 1.2, 0.4
+_USUAL_AGREEMENT, _NOVELTY_SLOPE = 0.6, 6
+_SALIENT = 30  # regions of each unmarked photo that show what regions are usually like
 # The prior's covariance: that of the nouns, and multiples of their mean variance in each space.
-_NOUN_SPREAD, _DETECTOR_SPREAD, _SCENE_SPREAD = 1.5, 2.0, 1.0
+_NOUN_SPREAD, _DETECTOR_SPREAD, _SCENE_SPREAD = 5.0, 6.0, 4.0
 
 _SAMPLED, _HARDEST = 400, 80  # unmarked photos that are read, and those of them that are fitted
-_UNMARKED_WEIGHT = 0.3
-_UNMARKED_DOUBT = 1.0  # taken off the first guess's log-odds, to give an unmarked photo its soft label
+_UNMARKED_WEIGHT = 0.1
+_LABEL_SLOPE, _LABEL_BIAS = 1.6, -1.0  # from the first guess's log-odds to an unmarked photo's soft label
 _ROUNDS, _NEWTON_STEPS = 2, 8
+_TINY = 1e-9
 _CHUNK = 32  # examples that are compared with all the nouns at once
 
 
@@ -58,16 +66,19 @@ def learn_word(
     `meaning` is what the name already means, if it is to be refined. Without it, an example must be right.
     """
     common = WordVectors(text.projection.nouns, text.vocabulary.nouns)
+    marked = _Bags.of(examples["record"], examples["box"], text.vocabulary)
+    unmarked = unmarked if len(unmarked) else examples["record"]
+    others = _Bags.of(unmarked, np.zeros((len(unmarked), 4), np.float32), text.vocabulary)
     guess, resembles = meaning, name
     if examples["right"].any():
         weights = _noun_weights(examples, common, text.vocabulary)
-        guess = _blend(weights, common)
+        guess = _with_own_direction(_blend(weights, common), marked, examples["right"], others, common)
         if meaning:
             guess = _blend(np.full(2, 0.5), WordVectors(*map(np.stack, zip(guess, meaning, strict=True))))
         else:
             resembles = nouns()[weights.argmax()]
     assert guess
-    detector, scene = _fit(guess, examples, unmarked, common, text.vocabulary)
+    detector, scene = _fit(guess, marked, examples["right"], others, common)
     return LearnedWord(name, resembles, tuple(detector.tolist()), tuple(scene.tolist()))
 
 
@@ -135,9 +146,7 @@ def _noun_weights(examples: Records, common: WordVectors, vocabulary: Vocabulary
         some = examples[start : start + _CHUNK]
         bags = _Bags.of(some["record"], some["box"], vocabulary)
         logits = bags.logits(common).max(1)
-        evidence += bags.trust @ np.where(
-            some["right"][:, None], logits, _WRONG_WEIGHT * log_sigmoid(-logits)
-        )
+        evidence += bags.trust @ np.where(some["right"][:, None], logits, log_sigmoid(-logits))
         trusted += bags.trust @ some["right"]
     # Examples are far from independent, so their evidence grows only with the root of their number.
     return np.exp(log_softmax(_SHARPNESS * evidence / np.sqrt(trusted)))
@@ -150,12 +159,42 @@ def _blend(weights: Floats, words: WordVectors) -> WordVectors:
     return WordVectors(np.float32(detector), np.float32(scene / np.linalg.norm(scene)))
 
 
+def _with_own_direction(
+    blend: WordVectors, marked: _Bags, right: NDArray[np.bool_], others: _Bags, common: WordVectors
+) -> WordVectors:
+    """Return the blend, turned towards what sets the right examples apart from the archive.
+
+    For the detector that is the linear discriminant of their regions. For the cells it is their difference
+    from the usual cell, along the directions in which texts differ.
+    """
+    regions, cells = np.split(marked.best_instances(blend)[0], [REGION_DIMS - 1], axis=1)
+    shares = marked.trust * right / (marked.trust @ right)
+    usual = _unit(others.regions[:, :_SALIENT].reshape(-1, REGION_DIMS - 1))
+    covariance = np.cov(usual.T)
+    covariance += np.eye(len(covariance)) * (np.diag(covariance).mean() + _TINY)
+    own_region = _unit(np.linalg.solve(covariance, shares @ _unit(regions) - usual.mean(0)))
+    average_noun, axes = common.scene.mean(0), others.axes
+    own_cell = axes @ ((shares @ cells - others.scenes.mean(0)) @ axes - others.cells.mean((0, 1)))
+    own_cell = _unit(own_cell - _unit(average_noun) * (own_cell @ _unit(average_noun)))
+    agreement = own_region @ _unit(blend.detector[:-1])
+    novelty = np.clip(1 + _NOVELTY_SLOPE * (_USUAL_AGREEMENT - agreement), 0.2, 3)
+
+    def turned(vector: Floats, step: Floats) -> Floats:
+        return (np.linalg.norm(vector) * _unit(_unit(vector) + step)).astype(np.float32)
+
+    detector = turned(blend.detector[:-1], novelty * _OWN_DETECTOR_WEIGHT * own_region)
+    scene = average_noun + turned(blend.scene - average_noun, novelty * _OWN_SCENE_WEIGHT * own_cell)
+    return WordVectors(np.append(detector, np.float32(1)), scene)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + _TINY)
+
+
 def _fit(
-    guess: WordVectors, examples: Records, unmarked: Records, common: WordVectors, vocabulary: Vocabulary
+    guess: WordVectors, marked: _Bags, right: NDArray[np.bool_], others: _Bags, common: WordVectors
 ) -> WordVectors:
     """Return the likeliest word, by turns choosing each photo's best region and fitting to those."""
-    marked = _Bags.of(examples["record"], examples["box"], vocabulary)
-    others = _Bags.of(unmarked, np.zeros((len(unmarked), 4), np.float32), vocabulary)
     word, centre, covariance = guess, _joined(guess), _prior_covariance(common)
     for _ in range(_ROUNDS):
         features, biases = marked.best_instances(word)
@@ -163,8 +202,9 @@ def _fit(
         hardest = np.argsort(-(other_features @ _joined(word) + other_biases))[:_HARDEST]
         features = np.vstack([features, other_features[hardest]])
         guessed = features @ centre + np.concatenate([biases, other_biases[hardest]])
-        # An unmarked photo may well show the thing, so it is only a little more wrong than it first seemed.
-        labels = np.concatenate([examples["right"], sigmoid(guessed[len(examples) :] - _UNMARKED_DOUBT)])
+        # An unmarked photo may well show the thing, so its label follows the first guess.
+        soft_labels = sigmoid(_LABEL_SLOPE * guessed[len(right) :] + _LABEL_BIAS)
+        labels = np.concatenate([right, soft_labels])
         weights = np.concatenate([marked.trust, np.full(len(hardest), _UNMARKED_WEIGHT)])
         spread = features @ covariance
         fitted = centre + _dual_coefficients(spread @ features.T, guessed, labels, weights) @ spread
