@@ -32,21 +32,21 @@ from deixis.query.graph import LearnedWord
 
 # A region's log-odds, as a linear stand-in for PRN: from the detector's logit, and from the margin between
 # the word's cosine with the region's cells and that of the best common noun.
-_DETECTOR_WEIGHT, _CELL_WEIGHT, _BIAS = 1.5, 40, 2.0
+_DETECTOR_WEIGHT, _CELL_WEIGHT, _BIAS = 1.5, 40, 3.0
 _OVERLAP_WEIGHT = 10  # log-odds that a region loses for each unit of IoU with the marked box that it lacks
 _GOOD_OVERLAP = 0.6  # a box that no region overlaps this well counts for less
 
-_SHARPNESS = 1.3  # of the blend of nouns
+_SHARPNESS = 1.1  # of the blend of nouns
 # The weight of the examples' own direction beside the blend's, in each space, where the two have the usual
 # cosine. It grows as the cosine falls.
-_OWN_DETECTOR_WEIGHT, _OWN_SCENE_WEIGHT = 1.2, 0.4
+_OWN_DETECTOR_WEIGHT, _OWN_SCENE_WEIGHT = 1.2, 0.3
 _USUAL_AGREEMENT, _NOVELTY_SLOPE = 0.6, 6
 _SALIENT = 30  # regions of each unmarked photo that show what regions are usually like
 # The prior's covariance: that of the nouns, and multiples of their mean variance in each space.
 _NOUN_SPREAD, _DETECTOR_SPREAD, _SCENE_SPREAD = 5.0, 6.0, 4.0
 
 _SAMPLED, _HARDEST = 400, 80  # unmarked photos that are read, and those of them that are fitted
-_UNMARKED_WEIGHT = 0.1
+_UNMARKED_WEIGHT = 0.2
 _LABEL_SLOPE, _LABEL_BIAS = 1.6, -1.0  # from the first guess's log-odds to an unmarked photo's soft label
 _ROUNDS, _NEWTON_STEPS = 2, 8
 _TINY = 1e-9
@@ -107,11 +107,12 @@ class _Bags:
     @classmethod
     def of(cls, records: Records, boxes: Floats, vocabulary: Vocabulary) -> "_Bags":
         """`boxes` are (N, 4), and all zeros where the thing may be anywhere."""
-        photos, fragments, boxed = Regions(records), SpatialFragments(records), boxes.any(1)
+        photos, fragments, boxed = Regions(records), SpatialFragments(records), np.flatnonzero(boxes.any(1))
         overlaps = np.ones(photos.boxes.shape[:2], np.float32)
         overlaps[boxed] = iou(photos.boxes[boxed], boxes[boxed, None])
         best = overlaps.max(1, keepdims=True)
-        pooling = pooling_weights(np.where(boxed[:, None, None], boxes[:, None], photos.boxes))
+        pooling = pooling_weights(photos.boxes)
+        pooling[boxed] = pooling_weights(boxes[boxed, None])
         rivals = fragments.rivals.astype(np.float32)
         stale = ~fragments.computed  # each of their cells is the whole photo
         rivals[stale] = (photos.scenes[stale] @ vocabulary.nouns.T).max(1, keepdims=True)
@@ -156,7 +157,7 @@ def _blend(weights: Floats, words: WordVectors) -> WordVectors:
     """Return the weighted mean of some words, at the length of a word, which a mean falls short of."""
     detector, scene = weights @ words.detector, weights @ words.scene
     detector[:-1] *= weights @ np.linalg.norm(words.detector[:, :-1], axis=1) / np.linalg.norm(detector[:-1])
-    return WordVectors(np.float32(detector), np.float32(scene / np.linalg.norm(scene)))
+    return WordVectors(detector.astype(np.float32), _unit(scene).astype(np.float32))
 
 
 def _with_own_direction(
@@ -204,7 +205,7 @@ def _fit(
         guessed = features @ centre + np.concatenate([biases, other_biases[hardest]])
         # An unmarked photo may well show the thing, so its label follows the first guess.
         soft_labels = sigmoid(_LABEL_SLOPE * guessed[len(right) :] + _LABEL_BIAS)
-        labels = np.concatenate([right, soft_labels])
+        labels = np.concatenate([right.astype(np.float32), soft_labels])
         weights = np.concatenate([marked.trust, np.full(len(hardest), _UNMARKED_WEIGHT)])
         spread = features @ covariance
         fitted = centre + _dual_coefficients(spread @ features.T, guessed, labels, weights) @ spread

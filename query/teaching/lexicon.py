@@ -105,9 +105,9 @@ class WordFile:
         """Replace the file in one step, so that a search sees the old word or the new one."""
         right = int(examples["right"].sum())
         summary = TaughtWord(word.name, right, len(examples) - right, word.resembles)
-        vectors = {"detector": np.float32(word.detector), "scene": np.float32(word.scene)}
+        vectors = {name: np.array(getattr(word, name), np.float32) for name in ("detector", "scene")}
         with replacing(self.path, 0o600) as file:
-            np.savez(file, format=_FORMAT, examples=examples, **vectors, **vars(summary))
+            np.savez(file, format=_FORMAT, examples=examples, **vars(summary) | vectors)
         inherit_permissions(self.path, self.index)
         return summary
 

@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deixis.errors import DeixisError, UsageError
 from deixis.models.record import RECORD, Records
@@ -22,7 +22,7 @@ EXAMPLE = np.dtype([("record", RECORD), ("box", "<f4", 4), ("right", "?")])
 """A mark with its photo's features, and no path. The box is in fractions of the frame, or all zeros."""
 
 _CORNERS = ("x0", "y0", "x1", "y1")
-_ANSWERS = dict.fromkeys(("true", "yes", "y", "1", "1.0", "right"), True)
+_ANSWERS: dict[str, bool] = dict.fromkeys(("true", "yes", "y", "1", "1.0", "right"), True)
 _ANSWERS |= dict.fromkeys(("false", "no", "n", "0", "0.0", "wrong"), False)
 _ROUNDING = 1.5  # pixels by which a box may overstep its photo
 _MAX_REPORTED = 20
@@ -84,7 +84,7 @@ def examples_of(marks: Iterable[Mark | str], features: Callable[[PhotoRef], Reco
     return examples
 
 
-def overruled_by(examples: Records, later: np.void) -> np.ndarray[Any, np.dtype[np.bool_]]:
+def overruled_by(examples: Records, later: np.void) -> NDArray[np.bool_]:
     """Return which examples a later one repeats or contradicts."""
     same_photo = (examples["record"]["boxes"] == later["record"]["boxes"]).all((1, 2))
     same_box = (np.abs(examples["box"] - later["box"]) < 0.01).all(1)

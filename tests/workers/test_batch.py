@@ -16,6 +16,8 @@ from deixis.indexer.store.reader import Store
 from deixis.indexer.upkeep.backup import backup
 from deixis.indexer.upkeep.source_folders import remove
 from deixis.query.engine import Engine
+from deixis.query.teaching.marks import Mark
+from deixis.query.teaching.teacher import teach
 from deixis.workers.batch import batch
 from deixis.workers.search_actors import BatchRequest, IndexState, SearchActor
 
@@ -107,6 +109,21 @@ def test_a_cluster_that_loses_a_node_gives_the_same_answers(ray_cluster, photo_i
     assert (outcome.answered, outcome.refused) == (480, 120)
     assert ranking(tmp_path / "there.jsonl") == ranking(tmp_path / "here.jsonl")
     assert any("has joined" in message for message in messages)
+
+
+def test_a_taught_word_travels_with_its_queries(ray_cluster, photos, index_copy, tmp_path):
+    teach("zorbex", [Mark(photos / "chelsea.png")], index_copy)
+    (queries := tmp_path / "queries.txt").write_text("a zorbex\n")
+    assert batch(queries, tmp_path / "here.jsonl", index_copy).hits == 1
+
+    def add_a_node_that_lacks_the_word(message):
+        shutil.rmtree(index_copy / "words")
+        ray_cluster.add_node()
+
+    once = iter([add_a_node_that_lacks_the_word])
+    options = {"address": ray_cluster.address, "notify": lambda message: next(once, str)(message)}
+    batch(queries, tmp_path / "there.jsonl", index_copy, **options)
+    assert ranking(tmp_path / "there.jsonl") == ranking(tmp_path / "here.jsonl")
 
 
 def test_every_node_uses_the_heads_that_the_driver_chose(

@@ -49,6 +49,8 @@ def test_a_taught_word_works_like_any_noun(taught, photos, photo_index, tmp_path
         for phrases in (None, ["a zorbex"]):
             match = engine.ground(photos / "astronaut.png", "a woman with a zorbex", phrases).matches[-1]
             assert iou(np.float32(match.box), np.float32(HELMET)) > 0.6
+        found = [each for photo in engine.instances(["zorbex"]) for each in photo.instances]
+        assert iou(np.float32(max(found, key=lambda each: each.score).box), np.float32(HELMET)) > 0.6
         assert engine.search("a cup on a table") == untaught.search("a cup on a table")
     (tmp_path / "list.txt").write_text("zorbex\n")
     assert deixis.batch(tmp_path / "list.txt", tmp_path / "hits.jsonl", taught).hits == 1
