@@ -3,7 +3,15 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+    model_validator,
+)
 
 from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.store.filters import FILTERS, Filter, Filters
@@ -27,6 +35,17 @@ class Thing(_Request):
 class Like(_Request):
     photo: Id
     box: Box | None = Field(None, description="A region in pixels, else the whole photo.")
+
+
+def _listed(given: object) -> object:
+    return [Like.model_validate(given)] if isinstance(given, dict) else [] if given is None else given
+
+
+Likes = Annotated[
+    list[Like],
+    Field(max_length=MAX_EXAMPLES, description="One example, or a list of them."),
+    BeforeValidator(_listed, json_schema_input_type=Like | list[Like] | None),
+]
 
 
 class Arrangement(_Request):
@@ -89,8 +108,8 @@ class Search(SearchOptions):
 
     query: str | None = Field(None, examples=["a dog left of a bicycle"])
     sketch: list[Thing] | None = None
-    like: Like | Annotated[list[Like], Field(min_length=1, max_length=MAX_EXAMPLES)] | None = None
-    unlike: list[Like] = Field([], max_length=MAX_EXAMPLES)
+    like: Likes = Field([])
+    unlike: Likes = Field([])
     arrangement: Arrangement | None = None
 
     @model_validator(mode="after")

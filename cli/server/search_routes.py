@@ -15,7 +15,7 @@ from deixis.cli.server.all_hits import stream_all_hits
 from deixis.cli.server.examples import Examples
 from deixis.cli.server.repeated_values import refuse_repeated_fields
 from deixis.cli.server.responses import json_response
-from deixis.cli.server.schema import Like, Reading, Results, Search, SearchOptions, TextSearch
+from deixis.cli.server.schema import Reading, Results, Search, SearchOptions, TextSearch
 from deixis.hardware import core_count
 from deixis.indexer.upkeep.catalogue import explain_no_match
 from deixis.query.engine import Engine
@@ -63,8 +63,7 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
 
     def query_of(request: Search) -> Query | None:
         if request.like or request.unlike:
-            like = [request.like] if isinstance(request.like, Like) else request.like or []
-            return examples.learn(like, request.unlike, _parsed(request.query))
+            return examples.learn(request.like, request.unlike, _parsed(request.query))
         if request.arrangement:
             return examples.arrangement(request.arrangement.photo, tuple(request.arrangement.boxes))
         if request.sketch is not None:
