@@ -1,16 +1,19 @@
 """Reads photos that may lie in any of several indexes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deixis.indexer.metadata.fields import merge
+from deixis.errors import DeixisError
+from deixis.indexer.store.copies import copies_in, merged
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
+from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.record import RECORD, Records
 
 
@@ -40,13 +43,17 @@ def matching_photos(stores: Sequence[Store], filters: Filters | None) -> list[St
 def with_all_copies(numbered: Numbered, stores: Sequence[Store]) -> Photo:
     """Return a photo with the paths and the tags that it has in any of the indexes."""
     [photo] = numbered.store.photos([numbered.number])
-    paths, metadata = set(photo.paths), [photo.metadata]
-    for store in stores:
-        if store is not numbered.store and (twin := store.number_of_id(photo.id)) is not None:
-            [copy] = store.photos([twin])
-            paths.update(copy.paths)
-            metadata.append(copy.metadata)
-    return replace(photo, paths=tuple(sorted(paths)), metadata=merge(metadata))
+    return merged([photo, *copies_in((store for store in stores if store is not numbered.store), photo.id)])
+
+
+def check_backbones(indexes: Mapping[Path, Backbones]) -> None:
+    """Refuse indexes, given by folder, whose scores cannot be compared."""
+    for (folder, backbones), (other, its_own) in pairwise(indexes.items()):
+        if backbones != its_own:
+            raise DeixisError(
+                f"{other} and {folder} were made with different models, so their "
+                "scores cannot be compared. Search them one at a time."
+            )
 
 
 def by_store(photos: Sequence[Numbered]) -> Iterator[tuple[Store, list[int], list[int]]]:

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, Self
 
-from deixis.errors import DeixisError, UsageError
+from deixis.errors import UsageError
 from deixis.hardware import core_count
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.filters import Filters
@@ -17,6 +17,7 @@ from deixis.models.regions import Regions
 from deixis.query.annotation.instances import MIN_SCORE, AnnotatedPhoto, InstanceFinder, name_queries
 from deixis.query.archive.resolver import Resolver
 from deixis.query.archive.retriever import ArchiveRetriever
+from deixis.query.collection import Numbered, check_backbones
 from deixis.query.graph import Box, Query
 from deixis.query.grounding import single_photo
 from deixis.query.hit import Answer, Grounding, Hit
@@ -51,12 +52,7 @@ class Engine:
         distinct = dict.fromkeys(os.path.realpath(folder) for folder in folders)
         self.stores = [Store.open(folder) for folder in distinct]
         self._backbones = self.stores[0].backbones if self.stores else Backbones()
-        for store in self.stores:
-            if store.backbones != self._backbones:
-                raise DeixisError(
-                    f"{store.folder} and {self.stores[0].folder} were made with different models, so their "
-                    "scores cannot be compared. Search them one at a time."
-                )
+        check_backbones({store.folder: store.backbones for store in self.stores})
         self._threads = threads
         self._resolver = Resolver(self.stores)
         self._retrievers = [ArchiveRetriever(store, threads) for store in self.stores]
@@ -148,6 +144,18 @@ class Engine:
         best = best or self._hits(query, plain, explain)
         hits = [hit for hit in best if hit.score >= min_score]
         return Answer(hits[:k], more=len(hits) > k, closest=[] if hits else best[: min(k, _CLOSEST)])
+
+    def select(
+        self,
+        query: str | Query,
+        k: int,
+        min_score: float | None,
+        filters: Filters | None,
+        options: HitOptions,
+    ) -> Sequence[Sequence[Numbered]]:
+        """The stored photos of which `search` makes its hits, each followed by those stacked under it."""
+        checked, min_score = self._checked(query, k, min_score)
+        return self._selector.select(checked, self.ranker, Selection(k, min_score, filters, options))
 
     def _checked(
         self, query: str | Query | None, k: int, min_score: float | None

@@ -49,7 +49,8 @@ def batch(
 
     `out` gets a row for each hit, and OUT.summary.EXT a row for each query. They appear only once the list
     is done. A bad line is counted, is told to `notify`, and stops nothing. With `address`, Ray actors search,
-    on the nodes that hold the indexes at the same paths. `workers` caps those actors, or else the threads.
+    each in those indexes that its node holds at the same paths.
+    `workers` caps those actors, or else the threads.
     `heads` is as for `Engine`. The heads are chosen here, and sent to every node.
     `encoding` is the list's, for when it cannot be detected. `options` are those of `Engine.search`.
     With `all`, each query gets the hits of `Engine.search_all` in place of the best `k`, and that scan

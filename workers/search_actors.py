@@ -1,38 +1,40 @@
-"""Spreads a query list over Ray actors. A lost actor's queries go to another, and the order is kept."""
+"""Spreads a query list over Ray actors, each of which searches the shards on its own node."""
 
-import hashlib
-import socket
-import sys
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources.locations import absolute
+from deixis.indexer.store.copies import copies_in
 from deixis.indexer.store.filters import Filters
-from deixis.indexer.store.layout import STORE_FILE
-from deixis.indexer.store.reader import Store
-from deixis.indexer.store.transaction import Transaction
-from deixis.models.heads import HeadsChoice
+from deixis.indexer.store.reader import Photo, Store
+from deixis.models.heads import Heads, HeadsChoice
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
+from deixis.query.lists.grouped_search import search_in_groups
+from deixis.query.lists.partial_answers import PartialSearch, PlacedHit, agreed_reading, best_of, with_copies
 from deixis.query.lists.query_list import QueryLine
 from deixis.query.options import HitOptions
 from deixis.workers.runtime.cluster import connect
-from deixis.workers.runtime.supervisor import Call, Task, Worker, WorkerLost, WorkerSupervisor
+from deixis.workers.runtime.supervisor import Call, WorkerSupervisor
+from deixis.workers.shard_dispatch import Job, ShardDispatcher
+from deixis.workers.shards import IndexState, ShardMap
 
 Answers: TypeAlias = Generator[tuple[QueryLine, Iterable[Hit]], None, None]
 
 _CHUNK_QUERIES, _CHUNK_HITS = 64, 20_000  # the most in one call
-_CHUNKS_AHEAD = 4  # chunks for each actor that may be read before the oldest is written
-_OPEN_SECONDS = 1_800  # a node may have to download and export the text towers
 _CHUNK_SECONDS = 600
-_WAIT_SECONDS = 120  # for a cluster to offer any actor
+_WAIT_SECONDS = 120  # for a cluster to offer an actor for each shard
+_READ_DIFFERENTLY = (
+    "indexes on different nodes know its names or taught words differently. "
+    "Ask for a name with a filter such as --person, or give a node all the indexes."
+)
 
 
 @dataclass(frozen=True)
@@ -50,62 +52,50 @@ class BatchRequest:
         return engine.search_many(queries, self.k, self.min_score, self.filters, **vars(self.options))
 
 
-@dataclass(frozen=True)
-class IndexState:
-    """A fingerprint that a node's copy of an index must match, or it could return removed photos."""
-
-    file: tuple[str, int, int]  # the machine, device and inode of the store
-    contents: bytes  # a hash of the index's identity and of all the files in its results
-
-    @classmethod
-    def of(cls, store: Store) -> "IndexState":
-        def hash_files(tables: Transaction) -> bytes:
-            hashed = hashlib.sha256(tables.require("meta", b"id"))
-            for key, value in chain(tables.items("folders"), tables.items("files")):
-                hashed.update(key + value)
-            return hashed.digest()
-
-        return cls(_file_identity(store), store.database.read(hash_files))
-
-    def matches(self, store: Store) -> bool:
-        """Return whether a store matches. The driver's own always does, so it can be indexed meanwhile."""
-        return _file_identity(store) == self.file or self.of(store).contents == self.contents
-
-
-def _file_identity(store: Store) -> tuple[str, int, int]:
-    found = (store.folder / STORE_FILE).stat()
-    return socket.gethostname(), found.st_dev, found.st_ino
-
-
 class SearchActor:
-    """The actor. It is given the request, and the driver's `IndexState` of each index."""
+    """The actor. It answers every call for all the shards that it has opened."""
 
-    def __init__(self, config: tuple[BatchRequest, list[IndexState]], gpu: bool, threads: int) -> None:
-        (self._request, self._states), self._threads = config, threads
+    def __init__(self, request: BatchRequest, gpu: bool, threads: int) -> None:
+        self._request, self._threads = request, threads
 
     def ping(self) -> None:
         """Return once Ray has placed the actor."""
 
-    def open(self) -> DeixisError | str | None:
-        """Open the indexes. Return the error if this node cannot search, and else the engine's notice."""
+    def open(self, states: Mapping[int, IndexState], heads: Heads) -> DeixisError | str | None:
+        """Open some shards. Return the error if this node cannot search, and else the engine's notice."""
+        folders = {shard: self._request.indexes[shard] for shard in sorted(states)}
         try:
-            for folder, state in zip(self._request.indexes, self._states, strict=True):
-                if not state.matches(Store.open(folder)):
+            for shard, folder in folders.items():
+                if not states[shard].matches(IndexState.of(Store.open(folder))):
                     return DeixisError(f"its copy of {folder} is out of date, or is another index")
-            self._engine = Engine(self._request.indexes, self._threads, heads=self._request.heads)
+            self._engine = Engine(list(folders.values()), self._threads, heads=heads)
         except DeixisError as error:
             return error
+        places = {folder.resolve(): shard for shard, folder in reversed(folders.items())}
+        self._shards = {store: places[store.folder] for store in self._engine.stores}
+        self._partial = PartialSearch(self._engine, self._shards)
         return self._engine.notice
 
-    def search(self, queries: list[Query]) -> list[list[Hit]]:
-        return list(self._request.search(self._engine, queries))
+    def read(self, queries: list[Query]) -> list[Query]:
+        """Return the queries as they read with the words that these shards know."""
+        return [self._engine.read(query) for query in queries]
 
+    def search(self, queries: list[Query]) -> list[list[PlacedHit]]:
+        engine, asked = self._engine, self._request
 
-@dataclass
-class _Chunk:
-    entries: list[QueryLine]
-    found: list[list[Hit]] | None = None  # for the entries that have a query
-    taken: bool = False
+        def search(query: str | Query) -> list[PlacedHit]:
+            return self._partial.search(query, asked.k, asked.min_score, asked.filters, asked.options)
+
+        return list(
+            search_in_groups(queries, engine.read, search, engine.ranker.prepare, asked.k, self._threads)
+        )
+
+    def copies(self, ids: set[str]) -> dict[int, dict[str, Photo]]:
+        """Return, by shard and then by id, those of some photos that it holds."""
+        return {
+            shard: {id: photo for id in ids for photo in copies_in([store], id)}
+            for store, shard in self._shards.items()
+        }
 
 
 def answer_on_cluster(
@@ -115,68 +105,45 @@ def answer_on_cluster(
     most: int | None,
     notify: Callable[[str], object],
 ) -> Answers:
-    # A node's DEIXIS_HEADS, and the heads in its copy of the index, must not decide, so it is sent ours.
-    with Engine(request.indexes, heads=request.heads) as engine:
-        request = replace(request, heads=engine.ranker.heads)
-        states = [IndexState.of(Store.open(folder)) for folder in request.indexes]
+    """Yield each line with its hits, in order. The driver need not hold any of the indexes."""
+    shards, heads = ShardMap(request.indexes, notify), request.heads
+    if 0 in shards.states:  # then a wrong file of heads can be refused at once
+        heads = shards.choose_heads(heads)
     if request.filters and request.filters.folder:  # an actor's current folder is not the user's
         request = replace(request, filters=replace(request.filters, folder=absolute(request.filters.folder)))
     size = max(1, min(_CHUNK_QUERIES, _CHUNK_HITS // request.k))
-    chunks = map(_Chunk, iter(lambda: list(islice(entries, size)), []))
+    jobs = map(partial(_answer, request), iter(lambda: list(islice(entries, size)), []))
     with connect(address):
-        from deixis.workers.runtime.actor_pool import ActorPool
+        from deixis.workers.shard_pool import ShardPool
 
-        pool = ActorPool(SearchActor, (request, states), gpus=False)
-        with closing(WorkerSupervisor(pool, most or sys.maxsize, _WAIT_SECONDS, notify)) as supervisor:
-            for chunk in _Dispatcher(supervisor, notify).run(chunks):
-                found = iter(chunk.found or ())
-                yield from ((entry, next(found) if entry.query else []) for entry in chunk.entries)
+        pool = ShardPool(SearchActor, replace(request, heads=None), shards, most, request.options.stack)
+        with closing(WorkerSupervisor(pool, pool.max_workers, _WAIT_SECONDS, notify)) as supervisor:
+            for answers in ShardDispatcher(supervisor, shards, heads, _WAIT_SECONDS).run(jobs):
+                yield from answers
 
 
-class _Dispatcher:
-    def __init__(self, supervisor: WorkerSupervisor, notify: Callable[[str], object]) -> None:
-        self._supervisor, self._notify = supervisor, notify
-        self._opened: set[Worker] = set()
-        self._notices: set[str] = set()
-
-    def run(self, chunks: Iterator[_Chunk]) -> Iterator[_Chunk]:
-        """Yield the chunks in their order, each once it is answered."""
-        window: deque[_Chunk] = deque()
-        while True:
-            ready = self._supervisor.ready()
-            window.extend(islice(chunks, max(0, _CHUNKS_AHEAD * max(1, len(ready)) - len(window))))
-            if not window:
-                return
-            for worker in (worker for worker in ready if not worker.tasks):
-                if worker not in self._opened:
-                    self._supervisor.start(worker, self._open(worker))
-                elif chunk := next((chunk for chunk in window if not chunk.taken), None):
-                    self._supervisor.start(worker, self._search(worker, chunk))
-            self._supervisor.step()
-            while window and window[0].found is not None:
-                yield window.popleft()
-
-    def _open(self, worker: Worker) -> Task:
-        try:
-            reply = yield Call("open", (), _OPEN_SECONDS)
-        except WorkerLost as loss:
-            self._supervisor.record_failure(worker.slot.node, f"cannot open the index: {loss}")
-            return
-        if isinstance(reply, DeixisError):
-            self._supervisor.dismiss(worker.slot.node, f"cannot search: {reply}")
-            return
-        self._opened.add(worker)
-        if reply and reply not in self._notices:
-            self._notices.add(reply)
-            self._notify(reply)
-
-    def _search(self, worker: Worker, chunk: _Chunk) -> Task:
-        chunk.taken = True
-        try:
-            queries = [entry.query for entry in chunk.entries if entry.query]
-            chunk.found = yield Call("search", (queries,), _CHUNK_SECONDS)
-        except WorkerLost as loss:
-            chunk.taken = False
-            self._supervisor.record_failure(worker.slot.node, f"keeps failing: {loss}")
+def _answer(request: BatchRequest, entries: list[QueryLine]) -> Job[list[tuple[QueryLine, list[Hit]]]]:
+    """Have all the shards agree on what some lines mean, search them, and return each with its hits."""
+    sent = {place: entry.query for place, entry in enumerate(entries) if entry.query}
+    readings = yield Call("read", ([*sent.values()],), _CHUNK_SECONDS)
+    queries: dict[int, Query] = {}
+    for (place, query), *read in zip(sent.items(), *readings.values(), strict=True):
+        if reading := agreed_reading(query, read):
+            queries[place] = reading
         else:
-            self._supervisor.record_success(worker.slot.node)
+            error = f"line {entries[place].line}: {_READ_DIFFERENTLY}"
+            entries[place] = replace(entries[place], query=None, error=error)
+    parts = yield Call("search", ([*queries.values()],), _CHUNK_SECONDS)
+    if (whole := parts.get(frozenset(range(len(request.indexes))))) is not None:
+        found = [[placed.hit for placed in hits] for hits in whole]
+    else:
+        best = [best_of(each, request.k) for each in zip(*parts.values(), strict=True)]
+        # A copy may lie in a shard whose own answer lacks it, as when it does not pass the filters.
+        held = yield Call("copies", ({placed.hit.id for hits in best for placed in hits},), _CHUNK_SECONDS)
+        copies = {shard: photos for reply in held.values() for shard, photos in reply.items()}
+        found = [[with_copies(placed, copies, request.filters) for placed in hits] for hits in best]
+    by_place = dict(zip(queries, found, strict=True))
+    return [
+        (entry, [replace(hit, rank=rank) for rank, hit in enumerate(by_place.get(place, ()), 1)])
+        for place, entry in enumerate(entries)
+    ]

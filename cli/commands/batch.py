@@ -64,7 +64,7 @@ def batch(
     if outcome.empty:
         ids = ", ".join(map(str, outcome.first_empty)) + ", ..." * (outcome.empty > len(outcome.first_empty))
         say(f"{outcome.empty:,} found nothing (id {ids}).")
-    if not outcome.hits:
+    if not outcome.hits and not address:  # a cluster's driver need not hold the indexes
         say_if_none_passes(indexes, filters)
     if outcome.refused:
         say(f"{counted(outcome.refused, 'line')} could not be read.")

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from typing import TypeVar
 
 from deixis.errors import DeixisError
 from deixis.query.graph import Query
-from deixis.query.hit import Hit
+
+T = TypeVar("T")
 
 _WINDOW_QUERIES, _WINDOW_HITS = 1024, 20_000  # the most that are read ahead
 _LARGEST_GROUP = 8
@@ -16,11 +18,11 @@ _LARGEST_GROUP = 8
 def search_in_groups(
     queries: Iterable[str | Query],
     parse: Callable[[str | Query], Query],
-    search: Callable[[str | Query], list[Hit]],
+    search: Callable[[str | Query], T],
     prepare: Callable[[list[Query]], object],
     k: int,
     threads: int,
-) -> Generator[list[Hit], None, None]:
+) -> Generator[T, None, None]:
     """Yield each query's hits, in order. `prepare` is first given each window of queries that is read.
 
     Queries about the same things run in a row on one thread, while what the first one computed is cached.
@@ -28,7 +30,7 @@ def search_in_groups(
     parsed = (_parsed(query, parse) for query in queries)
     size = max(2 * threads, min(_WINDOW_QUERIES, _WINDOW_HITS // k))
 
-    def search_all(group: dict[int, str | Query]) -> dict[int, list[Hit]]:
+    def search_all(group: dict[int, str | Query]) -> dict[int, T]:
         return {place: search(query) for place, query in group.items()}
 
     pool = ThreadPoolExecutor(threads)
@@ -36,7 +38,7 @@ def search_in_groups(
         while window := list(islice(parsed, size)):
             prepare([query for query in window if isinstance(query, Query)])
             groups = sorted(_groups(window, max(1, min(_LARGEST_GROUP, len(window) // threads))), key=min)
-            answered, found = pool.map(search_all, groups), dict[int, list[Hit]]()
+            answered, found = pool.map(search_all, groups), dict[int, T]()
             for place in range(len(window)):
                 if place not in found:  # then it is the first of the next group
                     found |= next(answered)

@@ -15,11 +15,13 @@ from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
 from deixis.indexer.upkeep.backup import backup
 from deixis.indexer.upkeep.source_folders import remove
+from deixis.models.heads import Heads
 from deixis.query.engine import Engine
 from deixis.query.teaching.marks import Mark
 from deixis.query.teaching.teacher import teach
 from deixis.workers.batch import batch
-from deixis.workers.search_actors import BatchRequest, IndexState, SearchActor
+from deixis.workers.search_actors import BatchRequest, SearchActor
+from deixis.workers.shards import IndexState
 
 QUERIES = ["a cat", "a cup on a saucer", "a man left of a camera", "a rocket, no people"]
 
@@ -159,7 +161,8 @@ def test_a_copy_that_missed_a_removal_does_not_answer(photos, index_copy, tmp_pa
 
     def opened():
         request = BatchRequest((copy,), 1, None, None, "none")
-        return SearchActor((request, [IndexState.of(Store.open(index_copy))]), False, 1).open()
+        store = Store.open(index_copy)
+        return SearchActor(request, False, 1).open({0: IndexState.of(store)}, Heads(store.backbones.key))
 
     assert not isinstance(opened(), DeixisError)
     remove(index_copy, str(photos / "chelsea.png"), False)

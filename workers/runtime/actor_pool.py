@@ -1,14 +1,16 @@
 """Runs workers as Ray actors: one on each GPU of the cluster or, if it has none, on each core."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, TypeVar
 
 import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from deixis.workers.runtime.pool import Node, Slot
+
+T = TypeVar("T")
 
 _ACTOR_BYTES = 2**30  # a node with less memory for each core runs fewer actors, which share its cores
 _GPU_CORES = 16  # enough to decode for one card
@@ -53,13 +55,21 @@ class ActorPool:
 
     def is_reachable(self, node: Node) -> bool:
         # Ray lists a node as alive for a while after it went, so only a task can tell.
-        task: Any = ray.remote(lambda: True)
-        try:
-            return ray.get(
-                task.options(num_cpus=0, scheduling_strategy=_pinned_to(node)).remote(), timeout=30
-            )
-        except RayError:
-            return False
+        return self.run_on([node], lambda: True, 30)[node] is True
+
+    def run_on(self, nodes: Iterable[Node], job: Callable[[], T], seconds: float) -> dict[Node, T | str]:
+        """Run a job on each node at once, needing no free core. Return its result, or why there is none."""
+        task: Any = ray.remote(lambda: job())
+        started = {
+            node: task.options(num_cpus=0, scheduling_strategy=_pinned_to(node)).remote() for node in nodes
+        }
+        results: dict[Node, T | str] = {}
+        for node, result in started.items():
+            try:
+                results[node] = ray.get(result, timeout=seconds)
+            except RayError as error:
+                results[node] = str(error).strip().rpartition("\n")[2]
+        return results
 
     def describe_shortage(self) -> str:
         return "; ".join(

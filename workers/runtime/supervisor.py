@@ -46,12 +46,15 @@ class Worker:
 class WorkerSupervisor:
     """Starts up to `max_workers` workers, replaces those that are lost, and runs tasks on them."""
 
-    def __init__(self, pool: Pool, max_workers: int, wait: float, notify: Callable[[str], object]) -> None:
+    def __init__(
+        self, pool: Pool, max_workers: int | Callable[[], int], wait: float, notify: Callable[[str], object]
+    ) -> None:
         self.pool = pool
         self.dismissed: dict[Node, str] = {}  # nodes that get no more work, each with the reason
         self.losses: Counter[Node] = Counter()
         self.notify = notify
-        self._max_workers, self._wait = max_workers, wait
+        self._max_workers = max_workers if callable(max_workers) else lambda: max_workers
+        self._wait = wait
         self._workers: dict[Slot, Worker] = {}
         self._replies: SimpleQueue[tuple[Worker, Task, Future[Any]]] = SimpleQueue()
         self._starts: Counter[Slot] = Counter()
@@ -145,7 +148,7 @@ class WorkerSupervisor:
             raise DeixisError("; ".join(f"{name} {why}" for name, why in failed_nodes.items()))
         self._report_node_changes({slot.node for slot in slots} | {slot.node for slot in self._workers})
         free = sorted((slot for slot in slots if slot not in self._workers), key=self._starts.__getitem__)
-        for slot in free[: self._max_workers - len(self._workers)]:
+        for slot in free[: self._max_workers() - len(self._workers)]:
             self._starts[slot] += 1
             worker = self._workers[slot] = Worker(slot, self.pool.start(slot))
             self.start(worker, self._await_start(worker))
