@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any, Self
 
 from deixis.errors import UsageError
@@ -146,16 +145,11 @@ class Engine:
         return Answer(hits[:k], more=len(hits) > k, closest=[] if hits else best[: min(k, _CLOSEST)])
 
     def select(
-        self,
-        query: str | Query,
-        k: int,
-        min_score: float | None,
-        filters: Filters | None,
-        options: HitOptions,
+        self, query: Query, k: int, min_score: float | None, filters: Filters | None, options: HitOptions
     ) -> Sequence[Sequence[Numbered]]:
-        """The stored photos of which `search` makes its hits, each followed by those stacked under it."""
-        checked, min_score = self._checked(query, k, min_score)
-        return self._selector.select(checked, self.ranker, Selection(k, min_score, filters, options))
+        """The stack of stored photos behind each hit of a query, which must already have been `read`."""
+        selection = Selection(k, self._cutoff(query, min_score), filters, options)
+        return self._selector.select(query, self.ranker, selection)
 
     def _checked(
         self, query: str | Query | None, k: int, min_score: float | None
@@ -166,11 +160,19 @@ class Engine:
             raise UsageError("the engine is closed" if self._closed else "a search needs an index")
         if query is None:
             return None, 0
+        query = self._within_limits(query)
+        return query, self._cutoff(query, min_score)
+
+    def _within_limits(self, query: str | Query) -> Query:
+        """The query as it is read. One with too many phrases is refused."""
         query = self.read(query)
         check_phrases(len(query.phrases))
-        if min_score is None:
-            min_score = 0 if query.is_pictured else self.ranker.fusion.cutoff
-        return query, min_score
+        return query
+
+    def _cutoff(self, query: Query, min_score: float | None) -> float:
+        if min_score is not None:
+            return min_score
+        return 0 if query.is_pictured else self.ranker.fusion.cutoff
 
     def _hits(self, query: Query | None, selection: Selection, explain: bool) -> list[Hit]:
         ranker = self.ranker
@@ -186,10 +188,14 @@ class Engine:
         **options: Any,
     ) -> Generator[list[Hit], None, None]:
         """Each query's hits, in order and as `search` gives them. Up to 1,024 queries are read ahead."""
-        check_k(k)
-        search = partial(self.search, k=k, min_score=min_score, filters=filters, **options)
-        threads = self._threads or core_count()
-        return search_in_groups(queries, self.read, search, self.ranker.prepare, k, threads)
+        self._checked(None, k, min_score)
+        chosen, threads = HitOptions(**options), self._threads or core_count()
+
+        def search(query: Query) -> list[Hit]:
+            return self._hits(query, Selection(k, self._cutoff(query, min_score), filters, chosen), False)
+
+        checked = map(self._within_limits, queries)
+        return search_in_groups(checked, search, self.ranker.prepare, k, threads)
 
     def search_all(
         self,

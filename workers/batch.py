@@ -49,8 +49,7 @@ def batch(
 
     `out` gets a row for each hit, and OUT.summary.EXT a row for each query. They appear only once the list
     is done. A bad line is counted, is told to `notify`, and stops nothing. With `address`, Ray actors search,
-    each in those indexes that its node holds at the same paths.
-    `workers` caps those actors, or else the threads.
+    each in those of the indexes that its node holds. `workers` caps those actors, or else the threads.
     `heads` is as for `Engine`. The heads are chosen here, and sent to every node.
     `encoding` is the list's, for when it cannot be detected. `options` are those of `Engine.search`.
     With `all`, each query gets the hits of `Engine.search_all` in place of the best `k`, and that scan
@@ -69,9 +68,10 @@ def batch(
         heads,
         HitOptions(**options),
     )
+    read = parse if address else _reader(request.indexes)  # a cluster first finds what its shards know
     with (
         write_answers(out, queries) as (record, outcome),
-        closing(_read_first_line(read_queries(queries, encoding, _reader(request.indexes)))) as entries,
+        closing(_read_first_line(read_queries(queries, encoding, read))) as entries,
     ):
         if address:
             answers = answer_on_cluster(entries, request, address, workers, notify)
@@ -88,7 +88,7 @@ def batch(
 
 
 def _reader(indexes: Sequence[Path]) -> Callable[[str], Query]:
-    """Return a parser whose queries carry their taught words, which a node's copy of an index may lack."""
+    """Return a parser that reads taught words too, so that a line which misuses one is refused alone."""
     if not Lexicon(indexes).words():
         return parse
     return Resolver([Store.open(index) for index in indexes if exists(index)]).with_taught_words

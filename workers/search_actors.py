@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources.locations import absolute
@@ -14,13 +14,19 @@ from deixis.indexer.store.copies import copies_in
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
 from deixis.models.heads import Heads, HeadsChoice
+from deixis.query.archive.resolver import with_metadata
+from deixis.query.archive.shard_vocabulary import LookUp, ShardVocabulary, look_up
+from deixis.query.archive.vocabulary import ArchiveVocabulary
 from deixis.query.engine import Engine
-from deixis.query.graph import Query
+from deixis.query.graph import LearnedWord, Query
 from deixis.query.hit import Hit
+from deixis.query.language.limits import check_phrases
 from deixis.query.lists.grouped_search import search_in_groups
-from deixis.query.lists.partial_answers import PartialSearch, PlacedHit, agreed_reading, best_of, with_copies
+from deixis.query.lists.partial_answers import PartialSearch, PlacedHit, best_of, with_copies
 from deixis.query.lists.query_list import QueryLine
 from deixis.query.options import HitOptions
+from deixis.query.parse import parse
+from deixis.query.teaching.names import read_with
 from deixis.workers.runtime.cluster import connect
 from deixis.workers.runtime.supervisor import Call, WorkerSupervisor
 from deixis.workers.shard_dispatch import Job, ShardDispatcher
@@ -31,10 +37,6 @@ Answers: TypeAlias = Generator[tuple[QueryLine, Iterable[Hit]], None, None]
 _CHUNK_QUERIES, _CHUNK_HITS = 64, 20_000  # the most in one call
 _CHUNK_SECONDS = 600
 _WAIT_SECONDS = 120  # for a cluster to offer an actor for each shard
-_READ_DIFFERENTLY = (
-    "indexes on different nodes know its names or taught words differently. "
-    "Ask for a name with a filter such as --person, or give a node all the indexes."
-)
 
 
 @dataclass(frozen=True)
@@ -74,21 +76,23 @@ class SearchActor:
         places = {folder.resolve(): shard for shard, folder in reversed(folders.items())}
         self._shards = {store: places[store.folder] for store in self._engine.stores}
         self._partial = PartialSearch(self._engine, self._shards)
+        self._vocabulary = ArchiveVocabulary(self._engine.stores)
         return self._engine.notice
 
-    def read(self, queries: list[Query]) -> list[Query]:
-        """Return the queries as they read with the words that these shards know."""
-        return [self._engine.read(query) for query in queries]
+    def look_up(self, wanted: list[LookUp]) -> list[Any]:
+        """Return what these shards' vocabulary answers to each look-up."""
+        if not self._vocabulary.is_current:
+            self._vocabulary = ArchiveVocabulary(self._engine.stores)
+        return [look_up(self._vocabulary, each) for each in wanted]
 
     def search(self, queries: list[Query]) -> list[list[PlacedHit]]:
-        engine, asked = self._engine, self._request
+        """Return each query's hits. The driver has read the queries, so a node's own words do not count."""
+        asked = self._request
 
-        def search(query: str | Query) -> list[PlacedHit]:
+        def search(query: Query) -> list[PlacedHit]:
             return self._partial.search(query, asked.k, asked.min_score, asked.filters, asked.options)
 
-        return list(
-            search_in_groups(queries, engine.read, search, engine.ranker.prepare, asked.k, self._threads)
-        )
+        return list(search_in_groups(queries, search, self._engine.ranker.prepare, asked.k, self._threads))
 
     def copies(self, ids: set[str]) -> dict[int, dict[str, Photo]]:
         """Return, by shard and then by id, those of some photos that it holds."""
@@ -112,7 +116,8 @@ def answer_on_cluster(
     if request.filters and request.filters.folder:  # an actor's current folder is not the user's
         request = replace(request, filters=replace(request.filters, folder=absolute(request.filters.folder)))
     size = max(1, min(_CHUNK_QUERIES, _CHUNK_HITS // request.k))
-    jobs = map(partial(_answer, request), iter(lambda: list(islice(entries, size)), []))
+    chunks = iter(lambda: list(islice(entries, size)), [])
+    jobs = (_answer(chunk, request, shards.taught_words()) for chunk in chunks)
     with connect(address):
         from deixis.workers.shard_pool import ShardPool
 
@@ -122,17 +127,37 @@ def answer_on_cluster(
                 yield from answers
 
 
-def _answer(request: BatchRequest, entries: list[QueryLine]) -> Job[list[tuple[QueryLine, list[Hit]]]]:
-    """Have all the shards agree on what some lines mean, search them, and return each with its hits."""
-    sent = {place: entry.query for place, entry in enumerate(entries) if entry.query}
-    readings = yield Call("read", ([*sent.values()],), _CHUNK_SECONDS)
-    queries: dict[int, Query] = {}
-    for (place, query), *read in zip(sent.items(), *readings.values(), strict=True):
-        if reading := agreed_reading(query, read):
-            queries[place] = reading
-        else:
-            error = f"line {entries[place].line}: {_READ_DIFFERENTLY}"
-            entries[place] = replace(entries[place], query=None, error=error)
+def _resolve(entries: list[QueryLine], words: dict[str, LearnedWord]) -> Job[list[QueryLine]]:
+    """Return the lines as an engine of all the shards would read them. One look-up may lead to more."""
+    answers: dict[LookUp, tuple[Any, ...]] = {}
+    while True:
+        vocabulary = ShardVocabulary(answers)
+        resolved = [_resolved(entry, words, vocabulary) for entry in entries]
+        if not (wanted := list(dict.fromkeys(vocabulary.unanswered))):
+            return resolved
+        replies = yield Call("look_up", (wanted,), _CHUNK_SECONDS)
+        in_order = (replies[shards] for shards in sorted(replies, key=sorted))
+        answers.update(zip(wanted, zip(*in_order, strict=True), strict=True))
+
+
+def _resolved(entry: QueryLine, words: dict[str, LearnedWord], vocabulary: ArchiveVocabulary) -> QueryLine:
+    if not entry.query:
+        return entry
+    resolve = partial(with_metadata, vocabulary=vocabulary)
+    try:
+        query = resolve(read_with(words, entry.query, parse, resolve) if words else entry.query)
+        check_phrases(len(query.phrases))
+    except DeixisError as error:
+        return replace(entry, query=None, error=f"line {entry.line}: {error}")
+    return replace(entry, query=query)
+
+
+def _answer(
+    entries: list[QueryLine], request: BatchRequest, words: dict[str, LearnedWord]
+) -> Job[list[tuple[QueryLine, list[Hit]]]]:
+    """Search all the shards for some lines, and return each line with its hits."""
+    entries = yield from _resolve(entries, words)
+    queries = {place: entry.query for place, entry in enumerate(entries) if entry.query}
     parts = yield Call("search", ([*queries.values()],), _CHUNK_SECONDS)
     if (whole := parts.get(frozenset(range(len(request.indexes))))) is not None:
         found = [[placed.hit for placed in hits] for hits in whole]

@@ -48,7 +48,9 @@ class ShardDispatcher:
         self._unserved_seconds = 0.0
 
     def run(self, jobs: Iterator[Job[T]]) -> Iterator[T]:
-        """Yield the jobs' results in their order."""
+        """Yield the jobs' results in their order. None begins until every shard has been found."""
+        while not self._supervisor.ready():
+            self._supervisor.step()
         window: deque[_Running[T]] = deque()
         while True:
             ready = self._supervisor.ready()

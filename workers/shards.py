@@ -5,6 +5,7 @@ Each of those indexes is a shard, which is known by its place in their list and 
 
 import hashlib
 import socket
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,8 @@ from deixis.indexer.store.writer import exists
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads, HeadsChoice
 from deixis.query.collection import check_backbones
+from deixis.query.graph import LearnedWord
+from deixis.query.teaching.lexicon import Lexicon
 from deixis.workers.runtime.pool import Node
 
 
@@ -55,6 +58,7 @@ class IndexState:
 class Replica:
     state: IndexState
     heads: Heads | None  # its own, if it is the first shard and has any
+    words: dict[str, LearnedWord]
 
 
 Survey: TypeAlias = Sequence[Replica | DeixisError]
@@ -68,7 +72,7 @@ def survey(folders: Sequence[Path]) -> Survey:
         try:
             store, own = Store.open(folder), Heads.path_in(folder)
             heads = Heads.load(own, store.backbones) if folder == folders[0] and own.exists() else None
-            return Replica(IndexState.of(store), heads)
+            return Replica(IndexState.of(store), heads, Lexicon([folder]).words())
         except DeixisError as error:
             return error
         except OSError as error:
@@ -91,6 +95,7 @@ class ShardMap:
             shard: IndexState.of(Store.open(folder)) for shard, folder in enumerate(folders) if exists(folder)
         }
         self._local = frozenset(self.states)
+        self._words = {shard: Lexicon([folders[shard]]).words() for shard in self._local}
         self._first_heads: Heads | None = None
         self._faults: dict[tuple[Node, int], str] = {}
         self._check_backbones()
@@ -134,9 +139,13 @@ class ShardMap:
             choice = self._first_heads
         return Heads.choose(choice, self.folders[0], self.states[0].backbones)
 
+    def taught_words(self) -> dict[str, LearnedWord]:
+        """Return the words of all the shards. Of two with one name, the earlier shard's counts."""
+        return dict(ChainMap(*(self._words[shard] for shard in sorted(self._words))))
+
     def _adopt(self, shard: int, replicas: dict[Node, Replica]) -> None:
         (first, replica), *others = replicas.items()
-        self.states[shard] = replica.state
+        self.states[shard], self._words[shard] = replica.state, replica.words
         self._first_heads = self._first_heads or replica.heads
         for node, other in others:
             if not self._suits(shard, other.state):

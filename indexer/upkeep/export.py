@@ -15,11 +15,10 @@ from deixis.errors import DeixisError, UsageError
 from deixis.indexer.arrow_types import arrow_type
 from deixis.indexer.metadata import fields
 from deixis.indexer.sources import locations
-from deixis.indexer.sources.locations import stored_path
 from deixis.indexer.sources.outputs import OutputKind, check_output
+from deixis.indexer.store.copies import copies_in, merged, shown_first
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
-from deixis.indexer.store.unicode_paths import within_any_form
 from deixis.models.packing import unpack_levels
 from deixis.models.record import CELL_DIMS, REGION_DIMS, SCENE_DIMS, Records
 from deixis.models.regions import Regions
@@ -91,7 +90,6 @@ def _row_groups(
     stores: Sequence[Store], filters: Filters, progress: Callable[[int, int], object] | None
 ) -> Iterator[tuple[list[Photo], Records]]:
     chosen = [(store, store.matching(filters)) for store in stores]
-    folder = None if filters.folder is None else stored_path(filters.folder)
     done, total = 0, sum(int(mask.sum()) for _, mask in chosen)
     for position, (store, mask) in enumerate(chosen):
         for numbers in np.split(
@@ -100,7 +98,7 @@ def _row_groups(
             # Records first: a photo that still has a path afterwards cannot have been pruned in between.
             records = store.records(numbers)
             photos = {
-                row: _with_copies(photo, stores[position + 1 :], folder)
+                row: _with_copies(photo, stores[position + 1 :], filters)
                 for row, photo in enumerate(store.photos(numbers))
                 if photo.paths and not any(_is_selected_in(*earlier, photo) for earlier in chosen[:position])
             }
@@ -116,17 +114,10 @@ def _is_selected_in(store: Store, mask: NDArray[np.bool_], photo: Photo) -> bool
     return number is not None and number < len(mask) and bool(mask[number])
 
 
-def _with_copies(photo: Photo, others: Sequence[Store], folder: bytes | None) -> Photo:
-    """Return the photo with its paths in all indexes, the one to show first: in `folder`, if any is."""
-    paths, metadata = set(photo.paths), [photo.metadata]
-    for store in others:
-        if (number := store.number_of_id(photo.id)) is not None:
-            [copy] = store.photos([number])
-            paths.update(copy.paths)
-            metadata.append(copy.metadata)
-    inside = {path for path in paths if folder is not None and within_any_form(os.fsencode(path), folder)}
-    shown = replace(photo, paths=tuple(sorted(inside or paths))).path
-    return replace(photo, paths=(shown, *sorted(paths - {shown})), metadata=fields.merge(metadata))
+def _with_copies(photo: Photo, others: Sequence[Store], filters: Filters) -> Photo:
+    """Return the photo with its paths in all indexes, the one to show first."""
+    photo = merged([photo, *copies_in(others, photo.id)])
+    return replace(photo, paths=shown_first(photo, filters))
 
 
 def _table(photos: Sequence[Photo], regions: Regions, schema: pa.Schema) -> pa.Table:

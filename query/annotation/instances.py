@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from deixis.errors import UsageError
+from deixis.indexer.store.copies import shown_path
 from deixis.indexer.store.filters import Filters
 from deixis.models.boxes import iou
 from deixis.models.odds import sigmoid
@@ -19,7 +20,6 @@ from deixis.query.parse import read_phrase
 from deixis.query.ranking.encoded_query import EncodedQuery
 from deixis.query.ranking.matches import rounded
 from deixis.query.ranking.ranker import Ranker
-from deixis.query.retrieval.hits import shown_path
 from deixis.query.retrieval.selection import Selector
 
 MIN_SCORE = 0.01  # low, since boxes that keep their scores can be cut later

@@ -43,19 +43,23 @@ class Resolver:
         return self.lexicon.read(query, resolve=self._with_metadata)
 
     def _with_metadata(self, query: Query) -> Query:
-        if query.uses_metadata or query.has_learned_words or not self._stores:
-            return query
         if not self._vocabulary.is_current:
             self._vocabulary = ArchiveVocabulary(self._stores)
-        vocabulary = self._vocabulary
-        if query.is_pictured:
-            return _with_sketched_people(query, vocabulary)
-        plain = query
-        if any(vocabulary.holds(typed) for typed, _ in query.corrections):
-            plain = parse(query.text, vocabulary.holds)
-        first, *others = _readings(plain, vocabulary)
-        resolved = replace(first, alternatives=tuple(others))
-        return resolved if resolved != query and _is_as_parsed(query) else query
+        return with_metadata(query, self._vocabulary) if self._stores else query
+
+
+def with_metadata(query: Query, vocabulary: ArchiveVocabulary) -> Query:
+    """Return the query with the readings that a vocabulary gives it, unless it is already resolved."""
+    if query.uses_metadata or query.has_learned_words:
+        return query
+    if query.is_pictured:
+        return _with_sketched_people(query, vocabulary)
+    plain = query
+    if any(vocabulary.holds(typed) for typed, _ in query.corrections):
+        plain = parse(query.text, vocabulary.holds)
+    first, *others = _readings(plain, vocabulary)
+    resolved = replace(first, alternatives=tuple(others))
+    return resolved if resolved != query and _is_as_parsed(query) else query
 
 
 def _is_as_parsed(query: Query) -> bool:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from typing import TypeVar
 
 from deixis.errors import DeixisError
@@ -16,9 +15,8 @@ _LARGEST_GROUP = 8
 
 
 def search_in_groups(
-    queries: Iterable[str | Query],
-    parse: Callable[[str | Query], Query],
-    search: Callable[[str | Query], T],
+    queries: Iterable[Query],
+    search: Callable[[Query], T],
     prepare: Callable[[list[Query]], object],
     k: int,
     threads: int,
@@ -27,16 +25,15 @@ def search_in_groups(
 
     Queries about the same things run in a row on one thread, while what the first one computed is cached.
     """
-    parsed = (_parsed(query, parse) for query in queries)
     size = max(2 * threads, min(_WINDOW_QUERIES, _WINDOW_HITS // k))
 
-    def search_all(group: dict[int, str | Query]) -> dict[int, T]:
+    def search_all(group: dict[int, Query]) -> dict[int, T]:
         return {place: search(query) for place, query in group.items()}
 
     pool = ThreadPoolExecutor(threads)
     try:
-        while window := list(islice(parsed, size)):
-            prepare([query for query in window if isinstance(query, Query)])
+        for window in _windows(queries, size):
+            prepare(window)
             groups = sorted(_groups(window, max(1, min(_LARGEST_GROUP, len(window) // threads))), key=min)
             answered, found = pool.map(search_all, groups), dict[int, T]()
             for place in range(len(window)):
@@ -47,19 +44,26 @@ def search_in_groups(
         pool.shutdown(cancel_futures=True)
 
 
-def _parsed(query: str | Query, parse: Callable[[str | Query], Query]) -> str | Query:
-    """Return the parsed query. A malformed one stays text, so that its error is raised in its turn."""
+def _windows(queries: Iterable[Query], size: int) -> Iterator[list[Query]]:
+    """Yield runs of `size` queries. If one cannot be read, those before it are yielded before its error."""
+    window: list[Query] = []
     try:
-        return parse(query)
+        for query in queries:
+            window.append(query)
+            if len(window) == size:
+                yield window
+                window = []
     except DeixisError:
-        return query
+        yield window
+        raise
+    yield window
 
 
-def _groups(window: Sequence[str | Query], largest: int) -> Iterator[dict[int, str | Query]]:
+def _groups(window: Sequence[Query], largest: int) -> Iterator[dict[int, Query]]:
     """Yield groups of queries that name the same things, each by its place in the window."""
     places = defaultdict[object, list[int]](list)
     for place, query in enumerate(window):
-        names = sorted(phrase.names for phrase in query.phrases) if isinstance(query, Query) else []
+        names = sorted(phrase.names for phrase in query.phrases)
         places[tuple(names) or place].append(place)
     for alike in places.values():
         for start in range(0, len(alike), largest):

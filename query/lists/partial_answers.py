@@ -37,7 +37,7 @@ class PartialSearch:
 
     def search(
         self,
-        query: str | Query,
+        query: Query,
         k: int,
         min_score: float | None,
         filters: Filters | None,
@@ -57,15 +57,6 @@ class PartialSearch:
             return -photo.logit, shard, photo.number
         time = int(self._times(photo.store, photo.store.generation())[photo.number])
         return (time or inf, shard, photo.number) if sort == Sort.OLDEST else (-time, -shard, -photo.number)
-
-
-def agreed_reading(sent: Query, readings: Iterable[Query]) -> Query | None:
-    """Return the reading to search all shards with, or None if they know its words in different ways.
-
-    A shard that knows none of a query's names or taught words leaves it as it was `sent`.
-    """
-    first, *others = {reading for reading in readings if reading != sent} or {sent}
-    return None if others else first
 
 
 def best_of(parts: Iterable[Sequence[PlacedHit]], k: int) -> list[PlacedHit]:

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from deixis.indexer.sources.locations import stored_path
+from deixis.indexer.store.copies import shown_first, shown_path
 from deixis.indexer.store.filters import Filters
-from deixis.indexer.store.reader import Photo, Store
-from deixis.indexer.store.unicode_paths import within_any_form
+from deixis.indexer.store.reader import Store
 from deixis.models.fusion import Fusion
 from deixis.query.collection import Numbered, with_all_copies
 from deixis.query.hit import Hit
@@ -28,7 +27,7 @@ def as_hits(
         photo, *others = (with_all_copies(one, stores) for one in stack)
         if not photo.paths:  # it was removed during the search
             continue
-        rank, path = rank + 1, shown_path(photo, filters)
+        rank, (path, *copies) = rank + 1, shown_first(photo, filters)
         width, height = each.store.records([each.number], cells=False)["size"][0].tolist()
         hit = Hit(
             rank,
@@ -40,7 +39,7 @@ def as_hits(
             relations=(),
             id=photo.id,
             captured=photo.captured and photo.captured.isoformat(),
-            copies=tuple(other for other in photo.paths if other != path),
+            copies=tuple(copies),
             duplicates=tuple(shown_path(other, filters) for other in others if other.paths),
             metadata=photo.metadata,
         )
@@ -58,12 +57,3 @@ def _with_scores(hit: Hit, ranked: RankedPhoto, fusion: Fusion, explain: bool) -
         shares={name: rounded(share[row]) for name, share in scored.shares.items()},
         fragments=fragments_of(scored, row, fusion) if explain else (),
     )
-
-
-def shown_path(photo: Photo, filters: Filters | None) -> str:
-    """Return the path of a copy that lies in the folder that was asked for, if there is one."""
-    if filters is None or filters.folder is None:
-        return photo.path
-    folder = stored_path(filters.folder)
-    inside = tuple(path for path in photo.paths if within_any_form(stored_path(path), folder))
-    return replace(photo, paths=inside or photo.paths).path

@@ -4,14 +4,15 @@ import json
 import shutil
 import sys
 from contextlib import chdir
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+import numpy as np
 import pytest
-from standins import add_records
 
 from deixis.errors import DeixisError
+from deixis.indexer.metadata.fields import Metadata
+from deixis.indexer.store.edit import FileResult
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import digest
 from deixis.indexer.store.reader import Store
@@ -19,10 +20,11 @@ from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.source_folders import remove
 from deixis.models.heads import Heads
 from deixis.query.engine import Engine
-from deixis.query.lists.partial_answers import agreed_reading
+from deixis.query.graph import LearnedWord
 from deixis.query.lists.query_list import QueryLine
 from deixis.query.options import HitOptions, Sort
 from deixis.query.parse import parse
+from deixis.query.teaching.lexicon import WordFile
 from deixis.workers.batch import batch
 from deixis.workers.runtime.pool import Node
 from deixis.workers.search_actors import BatchRequest, SearchActor, _answer
@@ -30,6 +32,7 @@ from deixis.workers.shards import IndexState, ShardMap, survey
 
 QUERIES = ["a cat", "a cup on a saucer", "a man left of a camera", "a rocket, no people"]
 PHOTOS = {"east": [0, 1, 2, 3], "west": [3, 4, 5, 6]}  # both have a copy of photo 3
+TAGS = {1: Metadata(people=("Maria Silva",)), 5: Metadata(people=("Maria Costa",), town="Lisbon")}
 ONE, OTHER = Node("1", "node one"), Node("2", "node two")
 
 
@@ -40,10 +43,16 @@ def indexes(photo_index, tmp_path):
     for shard, numbers in PHOTOS.items():
         for name in (shard, "whole"):
             with Writer.open(tmp_path / name, source.backbones, source.heads_version) as writer:
-                paths = [f"/{shard}/{number}.jpg" for number in numbers]
-                digests = [digest(bytes([number])) for number in numbers]
-                days = [date(2000 + number * 3 % 7, 1, 1) if number else None for number in numbers]
-                add_records(writer, paths, source.records(numbers), digests, days)
+                writer.commit(
+                    FileResult(
+                        f"/{shard}/{number}.jpg",
+                        digest(bytes([number])),
+                        source.records([number]).tobytes(),
+                        date(2000 + number * 3 % 7, 1, 1) if number else None,
+                        metadata=TAGS.get(number, Metadata()),
+                    )
+                    for number in numbers
+                )
     return tmp_path
 
 
@@ -82,15 +91,21 @@ def test_shards_give_one_ranking_until_the_last_replica_is_lost(ray_cluster, ind
 
 
 @pytest.mark.parametrize(
-    ("sort", "filters"), [*((sort, None) for sort in Sort), (Sort.SCORE, Filters("/west"))]
+    ("text", "sort", "filters"),
+    [
+        *(("a cat", sort, None) for sort in Sort),
+        ("a cat", Sort.SCORE, Filters("/west")),
+        ("Maria", Sort.SCORE, None),  # each shard knows another
+        ("a cat in Lisbon", Sort.SCORE, None),  # only one knows it
+    ],
 )
-def test_merged_answers_have_the_order_and_the_copies_of_one_index(indexes, sort, filters):
+def test_merged_answers_have_the_order_and_the_copies_of_one_index(indexes, text, sort, filters):
     folders, whole = tuple(indexes / shard for shard in PHOTOS), Engine(indexes / "whole")
     request = BatchRequest(folders, 6, 0, filters, None, HitOptions(sort))
     actors = {shard: SearchActor(request, False, 1) for shard in range(2)}
     for shard, actor in actors.items():
         actor.open({shard: IndexState.of(Store.open(folders[shard]))}, whole.ranker.heads)
-    job = _answer(request, [QueryLine(1, 1, "a cat", parse("a cat"))])
+    job = _answer([QueryLine(1, 1, text, parse(text))], request, {})
     call = next(job)
     with pytest.raises(StopIteration) as ended:
         while True:
@@ -99,15 +114,8 @@ def test_merged_answers_have_the_order_and_the_copies_of_one_index(indexes, sort
             }
             call = job.send(replies)
     [(_, hits)] = ended.value.value
-    assert hits == whole.search("a cat", 6, 0, filters, sort=sort)
-
-
-def test_shards_that_read_a_query_in_two_ways_do_not_answer_it():
-    plain = parse("a cat")
-    one, other = (replace(plain, scene=scene) for scene in ("one", "other"))
-    assert agreed_reading(plain, [plain, plain]) == plain
-    assert agreed_reading(plain, [plain, one, one]) == one
-    assert agreed_reading(plain, [one, other]) is None
+    assert hits
+    assert hits == whole.search(text, 6, 0, filters, sort=sort)
 
 
 @pytest.mark.parametrize("change", ["photos", "heads"])
@@ -127,8 +135,13 @@ def test_a_replica_that_differs_is_never_mixed_in(indexes, change):
     assert "node two is left out" in messages[0]
 
 
-def test_the_first_shard_gives_the_heads_though_the_driver_lacks_it(indexes):
-    Heads(Store.open(indexes / "east").backbones.key).save(Heads.path_in(indexes / "east"))
+def test_shards_that_the_driver_lacks_give_their_heads_and_words(indexes):
+    east = indexes / "east"
+    Heads(Store.open(east).backbones.key).save(Heads.path_in(east))
+    word = WordFile(east, "zorbex")
+    with word.locked():
+        word.write(LearnedWord("zorbex", "cat", (1.0,), (2.0,)), np.ones(1, [("right", bool)]))
     shards = ShardMap([Path("/elsewhere")], print)
-    shards.add({ONE: survey([indexes / "east"])})
+    shards.add({ONE: survey([east])})
     assert not shards.choose_heads(None).arrays
+    assert shards.taught_words()["zorbex"].resembles == "cat"
