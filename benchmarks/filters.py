@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from random import Random
+from statistics import fmean
 
 import numpy as np
 
@@ -98,7 +99,7 @@ def _reading() -> Iterator[Figure]:
         "finding its place": [partial(locate, *position) for position in positions],
     }
     for label, jobs in steps.items():
-        yield Figure(label, 1000 * np.mean([_seconds(job, time.process_time) for job in jobs]), "ms of CPU")
+        yield Figure(label, 1000 * fmean(_seconds(job, time.process_time) for job in jobs), "ms of CPU")
 
 
 def _tag(store: Store) -> Iterator[Figure]:

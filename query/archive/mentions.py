@@ -120,7 +120,8 @@ class _Finder:
                 continue  # "US" is a country, but "us" and "front" are not places
             if run.word_before in ("in", "during") or ("place" in named and run.word_before == "at"):
                 named.pop("person", None)  # "in Florence", "in June"
-            if senses := {kind: values for kind, values in named.items() if self._may_be(kind, run)}:
+            senses: dict[TagKind, tuple[str, ...]] = {k: v for k, v in named.items() if self._may_be(k, run)}
+            if senses:
                 yield run.mention(senses, all(self._may_be_plain(kind, run) for kind in senses))
 
     def dates(self, names: list[Mention]) -> Iterator[Mention]:

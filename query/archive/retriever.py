@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,22 +30,29 @@ class ArchiveRetriever(Retriever):
         self._evidence = lru_cache(8)(_Evidence)
 
     def best(
-        self, encoded: EncodedQuery, ranker: Ranker, size: int, filters: Filters | None, extra: int = 0
+        self,
+        encoded: EncodedQuery,
+        ranker: Ranker,
+        size: int,
+        filters: Filters | None,
+        extra: int = 0,
+        among: NDArray[np.bool_] | None = None,
     ) -> list[RankedPhoto]:
         if not encoded.query.uses_metadata:
-            return super().best(encoded, ranker, size, filters, extra)
+            return super().best(encoded, ranker, size, filters, extra, among)
         found: list[RankedPhoto] = []
         for reading in _readings(encoded, ranker):
             evidence = self._evidence_for(reading.query)
+            allowed = evidence.allowed if among is None else evidence.allowed & among[: len(evidence.allowed)]
             if reading.query.is_settled:
-                numbers = self._open(filters, len(evidence.allowed), evidence.allowed)[0].numbers
+                numbers = self._open(filters, len(allowed), allowed)[0].numbers
                 surest = np.argsort(-evidence.required[numbers], kind="stable")[: size + extra]
                 found += self.score(reading, ranker, numbers[surest].tolist())
                 continue
             # The photos that have an optional tag need not look like the query, so they get their own search.
-            for among in (evidence.allowed, evidence.favoured):
-                if among.any():
-                    found += super().best(reading, ranker, size, filters, extra, among)
+            for some in (allowed, allowed & evidence.favoured):
+                if some.any():
+                    found += super().best(reading, ranker, size, filters, extra, some)
         return sorted(_best_of_each(found), key=lambda photo: -photo.logit)[: size + extra]
 
     def score(self, encoded: EncodedQuery, ranker: Ranker, numbers: Iterable[int]) -> Iterator[RankedPhoto]:
@@ -102,11 +109,7 @@ class _Evidence:
     def __init__(self, matches: TagMatches, tags: tuple[Tag, ...]) -> None:
         self.required = matches.all_of(tag for tag in tags if tag.required)
         self._optional = matches.any_of(tag for tag in tags if not tag.required)
-        self.allowed = self.required > 0
-
-    @cached_property
-    def favoured(self) -> NDArray[np.bool_]:
-        return self.allowed & (self._optional > 0)
+        self.allowed, self.favoured = self.required > 0, self._optional > 0
 
     def combine(self, logits: NDArray[np.floating], numbers: Ints) -> Floats:
         """Return the log-odds that the required tags hold, and the models or an optional tag is right."""

@@ -117,6 +117,13 @@ def test_pointing_at_a_fragment_lights_up_its_regions(page, site):
     assert places(page.locator("#pane .frame"))[-1] == pytest.approx((0.1, 0.1, 0.5, 0.8), abs=0.01)
 
 
+def test_the_reading_shows_a_name_a_place_and_a_date(page, site):
+    page.goto(f"{site}?q=Maria, Lisbon, 2021")
+    clauses = ["Maria", "personMaría", "placeLisbon", "date2021"]
+    expect(page.locator("#reading .clause")).to_have_text(clauses)
+    expect(page.locator(".tile .name")).to_have_text(["upright.jpg"])
+
+
 def test_sketch_a_layout(page, site):
     page.goto(site)
     page.get_by_role("button", name="Sketch").click()

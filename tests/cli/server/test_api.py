@@ -233,3 +233,11 @@ def test_metadata_filters_and_the_overview(api, gallery):
     answer = api.get("search", params={"q": QUERY, "person": "Mario"}).json()
     assert not answer["hits"] and 'The closest: "María"' in answer["notice"]
     assert api.get("photos", params={"rating": "6"}).status_code == 400
+
+
+def test_a_query_names_a_person_a_place_and_a_date(api, gallery):
+    answer = api.get("search", params={"q": "maria and a flag, Lisbon, 2021", "min_score": 0}).json()
+    assert [hit["path"] for hit in answer["hits"]] == [str(gallery.upright)]
+    assert [tag["values"] for tag in answer["reading"]["tags"]] == [["María"], ["Lisbon"], ["2021"]]
+    assert api.get("parse", params={"q": "Maria"}).json()["phrases"][0]["people"] == ["María"]
+    assert "place Lisbon, date 2023" in api.get("search", params={"q": "Lisbon, 2023"}).json()["notice"]
