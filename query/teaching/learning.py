@@ -37,6 +37,8 @@ _OVERLAP_WEIGHT = 10  # log-odds that a region loses for each unit of IoU with t
 _GOOD_OVERLAP = 0.6  # a box that no region overlaps this well counts for less
 
 _SHARPNESS = 1.1  # of the blend of nouns
+_SURE, _RARE = 2.0, 0.02  # the log-odds above which, and the share of photos below which, nouns count alike
+_THINNING = 3  # one in this many unmarked photos tells how frequent each noun is
 # The weight of the examples' own direction beside the blend's, in each space, where the two have the usual
 # cosine. It grows as the cosine falls.
 _OWN_DETECTOR_WEIGHT, _OWN_SCENE_WEIGHT = 1.2, 0.3
@@ -71,7 +73,7 @@ def learn_word(
     others = _Bags.of(unmarked, np.zeros((len(unmarked), 4), np.float32), text.vocabulary)
     guess, resembles = meaning, name
     if examples["right"].any():
-        weights = _noun_weights(examples, common, text.vocabulary)
+        weights = _noun_weights(examples, marked.trust, unmarked, common, text.vocabulary)
         guess = _with_own_direction(_blend(weights, common), marked, examples["right"], others, common)
         if meaning:
             guess = _blend(np.full(2, 0.5), WordVectors(*map(np.stack, zip(guess, meaning, strict=True))))
@@ -140,17 +142,24 @@ class _Bags:
         return features, self.biases[best]
 
 
-def _noun_weights(examples: Records, common: WordVectors, vocabulary: Vocabulary) -> Floats:
+def _noun_weights(
+    examples: Records, trust: Floats, unmarked: Records, common: WordVectors, vocabulary: Vocabulary
+) -> Floats:
     """Return each common noun's share of the first guess."""
-    evidence, trusted = np.zeros(len(common.scene)), 0.0
-    for start in range(0, len(examples), _CHUNK):
-        some = examples[start : start + _CHUNK]
-        bags = _Bags.of(some["record"], some["box"], vocabulary)
-        logits = bags.logits(common).max(1)
-        evidence += bags.trust @ np.where(some["right"][:, None], logits, log_sigmoid(-logits))
-        trusted += bags.trust @ some["right"]
+
+    def best_logits(records: Records, boxes: Floats) -> Floats:
+        chunks = (slice(start, start + _CHUNK) for start in range(0, len(records), _CHUNK))
+        return np.vstack([_Bags.of(records[c], boxes[c], vocabulary).logits(common).max(1) for c in chunks])
+
+    right, logits = examples["right"], best_logits(examples["record"], examples["box"])
+    if (unboxed := right & ~examples["box"].any(1)).any():
+        # A noun that most photos show, such as "person", says little about why these ones are right.
+        some = unmarked[::_THINNING]
+        frequency = sigmoid(best_logits(some, np.zeros((len(some), 4), np.float32))).mean(0)
+        logits[unboxed] = logits[unboxed].clip(max=_SURE) - np.log(frequency + _RARE)
+    evidence = trust @ np.where(right[:, None], logits, log_sigmoid(-logits))
     # Examples are far from independent, so their evidence grows only with the root of their number.
-    return np.exp(log_softmax(_SHARPNESS * evidence / np.sqrt(trusted)))
+    return np.exp(log_softmax(_SHARPNESS * evidence / np.sqrt(trust @ right)))
 
 
 def _blend(weights: Floats, words: WordVectors) -> WordVectors:
