@@ -1,4 +1,4 @@
-"""Boxes as the networks' inputs and outputs."""
+"""Turns boxes into the networks' input features, and the networks' outputs back into boxes."""
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ def corners(boxes_cxcywh: Tensor) -> Tensor:
 
 
 def overlaps(a: Tensor, b: Tensor) -> Tensor:
-    """(..., 3): IoU, the share of `a` that lies in `b`, and the share of `b` that lies in `a`."""
+    """Return (..., 3): the IoU, the share of `a` that lies in `b`, and the share of `b` that lies in `a`."""
     both, first, second = shared(a, b), area(a), area(b)
     return torch.stack([both / (first + second - both), both / first, both / second], -1)
 
@@ -21,18 +21,18 @@ LOCATION = 7
 
 
 def location(boxes: Tensor) -> Tensor:
-    """(..., LOCATION): PIRC's corners and area (section 3.3), and the logarithms of the sides."""
+    """Return (..., LOCATION): PIRC's corners and area (section 3.3), and the logarithms of the sides."""
     return torch.cat([2 * boxes - 1, 2 * area(boxes)[..., None], size(boxes).log() / 2 + 0.7], -1)
 
 
 def deltas(source: Tensor, target: Tensor) -> Tensor:
-    """The regression parameters that take `source` to `target`, as in Faster R-CNN."""
+    """Return the regression parameters that take `source` to `target`, as in Faster R-CNN."""
     shift = (centre(target) - centre(source)) / size(source)
     return torch.cat([shift, (size(target) / size(source)).log()], -1)
 
 
 def moved(source: Tensor, by: Tensor) -> Tensor:
-    """Undoes `deltas`, within the frame."""
+    """Return `source` with regression parameters from `deltas` applied, clipped to the frame."""
     sides = size(source)
     box = torch.cat([centre(source) + by[..., :2] * sides, sides * by[..., 2:].clamp(max=4).exp()], -1)
     return corners(box).clamp(0, 1)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Boxes = TypeVar("Boxes", bound=Any)  # NumPy's or PyTorch's
 
-_TINY = 1e-3  # of the frame
+_TINY = 1e-3  # the least side of a box, as a fraction of the frame
 
 
 def centre(boxes: Boxes) -> Boxes:
@@ -24,6 +24,7 @@ def area(boxes: Boxes) -> Boxes:
 
 
 def shared(a: Boxes, b: Boxes) -> Boxes:
+    """Return the area of the boxes' intersection."""
     width = a[..., 2].clip(max=b[..., 2]) - a[..., 0].clip(min=b[..., 0])
     height = a[..., 3].clip(max=b[..., 3]) - a[..., 1].clip(min=b[..., 1])
     return width.clip(min=0) * height.clip(min=0)
@@ -40,5 +41,5 @@ def mirror(boxes: NDArray[np.floating]) -> NDArray[np.floating]:
 
 
 def offset(a: Boxes, b: Boxes) -> Boxes:
-    """(..., 2): from the centre of `b` to that of `a`, in their mean width and height."""
+    """Return the (..., 2) step from the centre of `b` to that of `a`, in units of their mean size."""
     return 2 * (centre(a) - centre(b)) / (size(a) + size(b))

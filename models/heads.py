@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 SHIPPED = Path(__file__).parent / "weights" / "heads.npz"
 
 VERSIONS = {"templates": 1, "compatibility": 1, "fragments": 1, "pin": 2, "irn": 2, "prn": 2, "fusion": 2}
-"""Of the inputs that each model reads. A model of another version is set aside until it is trained again."""
+"""The version of each model's inputs. A model of another version is unused until it is trained again."""
 
 _FOR_ANY_BACKBONE = ("templates",)
 _TRAINED_TOGETHER = ("pin", "irn", "prn", "fusion")
@@ -47,7 +47,7 @@ _CHUNK = 256
 class Heads:
     """Arrays named `model/part`, where an exported network is an array of bytes. Any model may be absent."""
 
-    backbones: str  # the key of those they were trained on
+    backbones: str  # the key of the backbones that they were trained on
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
     outdated: tuple[str, ...] = ()  # the models of their file that need training again
 
@@ -55,7 +55,7 @@ class Heads:
     def choose(
         cls, choice: "HeadsChoice", index: str | os.PathLike[str] | None, backbones: Backbones
     ) -> "Heads":
-        """The heads that a caller asked for. With no choice, those of the index, or else the default ones."""
+        """Return the heads that `choice` names. If it is None, return those that `chosen_for` finds."""
         choice = cls.chosen_for(index) if choice is None else choice
         if not isinstance(choice, Heads):
             return cls(backbones.key) if choice == "none" else cls.load(Path(choice), backbones)
@@ -73,7 +73,10 @@ class Heads:
 
     @classmethod
     def chosen_for(cls, index: str | os.PathLike[str] | None) -> str | Path:
-        """Return the index's own file, else DEIXIS_HEADS, else the shipped file. "none" beats all."""
+        """Return the index's own file, else DEIXIS_HEADS, else the shipped file.
+
+        DEIXIS_HEADS=none overrides the index's file too.
+        """
         named = os.environ.get("DEIXIS_HEADS")
         if index is not None and named != "none" and cls.path_in(index).exists():
             return cls.path_in(index)
@@ -83,8 +86,8 @@ class Heads:
     def load(cls, path: Path, backbones: Backbones) -> "Heads":
         """Read a file. Of heads that were trained on other backbones, only the templates are kept.
 
-        The shipped models stand in for outdated ones, unless the file owes nothing to shipped weights, whose
-        terms its owner may have trained it to avoid.
+        Outdated models are replaced by the shipped ones only if the file already holds shipped weights. An
+        owner who trained every model may have done so to avoid the shipped weights' licence terms.
         """
         try:
             with np.load(path) as file:
@@ -112,7 +115,7 @@ class Heads:
         return Path(index) / "heads" / "heads.npz"
 
     def save(self, path: Path) -> None:
-        """The file is replaced in one step, so whatever happens it holds the old heads or the new."""
+        """Write the heads to `path` atomically, so that after a crash it holds the old heads or the new."""
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as file:

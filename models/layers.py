@@ -1,4 +1,4 @@
-"""What the heads are built from."""
+"""The layers that the heads are built from."""
 
 from itertools import pairwise
 
@@ -10,7 +10,10 @@ DIRECTION = REGION_DIMS - 1  # the width of `regions.direction`
 
 
 def mlp(*widths: int, dropout: float = 0, silent: bool = False) -> nn.Sequential:
-    """A `silent` one starts out giving zeros, so that it begins as no correction at all."""
+    """Return a multilayer perceptron with ReLUs between layers of these widths.
+
+    With `silent` its last layer starts at zero, so that as a residual it at first changes nothing.
+    """
     linears = [nn.Linear(*pair) for pair in pairwise(widths)]
     if silent:
         nn.init.zeros_(linears[-1].weight)

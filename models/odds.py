@@ -1,4 +1,4 @@
-"""Between probabilities and log-odds, without overflow."""
+"""Converts log-odds to probabilities and log-probabilities, without overflow."""
 
 import numpy as np
 from numpy.typing import ArrayLike

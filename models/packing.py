@@ -77,6 +77,6 @@ def _steps(vectors: Floats) -> Floats:
 
 
 def _nibbles(values: Floats) -> NDArray[np.uint8]:
-    """The first half of the last axis goes to the bytes' low bits, and the second to their high bits."""
+    """Return values rounded to four bits, with the last axis's first half in the bytes' low bits."""
     low, high = np.split(np.rint(values + MIDDLE_LEVEL).clip(0, 15).astype(np.uint8), 2, axis=-1)
     return (low | high << 4).astype(np.uint8)

@@ -12,8 +12,8 @@ CATEGORIES = 12
 GRID = 7  # cells across the photo, and down it
 CELL_DIMS = 156
 
-# LMDB gives a large value whole pages, less a 16-byte header. This part fills two pages, and the next one.
-# Regions come most salient first.
+# LMDB gives a large value whole pages, less a 16-byte header. This part fills two pages, and CELL_PART
+# fills one. Regions are in order of falling salience.
 REGION_PART = np.dtype(
     [
         ("size", "<u4", 2),  # width and height of the upright photo, in pixels

@@ -45,7 +45,7 @@ class Regions:
 
     @cached_property
     def vectors(self) -> Floats:
-        """(N, REGIONS, REGION_DIMS)."""
+        """The regions' decoded vectors, of shape (N, REGIONS, REGION_DIMS)."""
         return _vectors(self.records["codes"], self.records["steps"], self.records["biases"])
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The front of the search: one or more indexes, answered as one."""
+"""The search engine's public class, which searches one or more indexes as one."""
 
 import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -37,7 +37,7 @@ _CLOSEST = 3  # photos that are offered when none passes the cut-off
 
 
 class Engine:
-    """Safe to share between threads. It sees photos and heads that are added while it is open.
+    """Searches indexes. It is safe to share between threads, and sees photos and heads that are added later.
 
     Several indexes must have the same backbones, and are ranked with the first one's heads. With no index
     it has the default models, and can still ground and describe. `heads` is a file of heads, "none" or
@@ -103,7 +103,7 @@ class Engine:
         )
 
     def read(self, query: str | Query) -> Query:
-        """The query as it will be searched, with the names, places, dates and words that the indexes hold."""
+        """Return the query as it will be searched, resolved against the indexes' metadata and words."""
         if self._closed:
             raise UsageError("the engine is closed")
         return self._resolver.resolve(parse(query) if isinstance(query, str) else query)
@@ -117,7 +117,7 @@ class Engine:
         explain: bool = False,
         **options: Any,
     ) -> list[Hit]:
-        """The best `k` photos. Without `min_score` only plausible ones are given, so there may be none.
+        """Return the best `k` photos. Without `min_score` only plausible ones count, so there may be none.
 
         With no query it lists the photos that pass the filters. `explain` fills in each hit's `fragments`.
         `options` are the fields of `HitOptions`, such as `sort` and `stack`.
@@ -134,7 +134,7 @@ class Engine:
         explain: bool = False,
         **options: Any,
     ) -> Answer:
-        """The hits of `search`, with whether `k` cut them short, or the closest photos if there is no hit."""
+        """Return the hits of `search` and whether there are more, or the closest photos if there is none."""
         query, min_score = self._checked(query, k, min_score)
         plain = Selection(k, 0, filters, HitOptions(), peek=True)
         asked = Selection(k, min_score, filters, HitOptions(**options), peek=True)
@@ -147,14 +147,14 @@ class Engine:
     def select(
         self, query: Query, k: int, min_score: float | None, filters: Filters | None, options: HitOptions
     ) -> Sequence[Sequence[Numbered]]:
-        """The stack of stored photos behind each hit of a query, which must already have been `read`."""
+        """Return the stack of stored photos behind each hit, for a query that `read` has returned."""
         selection = Selection(k, self._cutoff(query, min_score), filters, options)
         return self._selector.select(query, self.ranker, selection)
 
     def _checked(
         self, query: str | Query | None, k: int, min_score: float | None
     ) -> tuple[Query | None, float]:
-        """The parsed query and its cut-off. A request that is past a limit is refused."""
+        """Return the resolved query and its cut-off. Raise if the request is past a limit."""
         check_k(k)
         if not self.stores:
             raise UsageError("the engine is closed" if self._closed else "a search needs an index")
@@ -164,7 +164,7 @@ class Engine:
         return query, self._cutoff(query, min_score)
 
     def _within_limits(self, query: str | Query) -> Query:
-        """The query as it is read. One with too many phrases is refused."""
+        """Return the resolved query. Raise if it has too many phrases."""
         query = self.read(query)
         check_phrases(len(query.phrases))
         return query
@@ -187,7 +187,7 @@ class Engine:
         filters: Filters | None = None,
         **options: Any,
     ) -> Generator[list[Hit], None, None]:
-        """Each query's hits, in order and as `search` gives them. Up to 1,024 queries are read ahead."""
+        """Yield each query's hits in order, as `search` returns them. Up to 1,024 queries are read ahead."""
         self._checked(None, k, min_score)
         chosen, threads = HitOptions(**options), self._threads or core_count()
 
@@ -206,7 +206,7 @@ class Engine:
         progress: StageProgress | None = None,
         **options: Any,
     ) -> Iterator[Hit]:
-        """The hits of `search` with no `k`, one at a time. Every photo that passes the filters is scored."""
+        """Yield the hits of `search` with no limit. Every photo that passes the filters is scored."""
         found = self._all_matches(query, min_score, filters, HitOptions(**options), progress)
         return as_hits(found, self.stores, filters, found.ranker.fusion, explain)
 
@@ -220,7 +220,7 @@ class Engine:
         stack: bool = False,
         progress: StageProgress | None = None,
     ) -> Iterator[AnnotatedPhoto]:
-        """Each photo that `search_all` gives for `query`, oldest first, with every instance of the names."""
+        """Yield each photo that `search_all` finds, oldest first, with every instance of the names in it."""
         if query is None and query_min_score is not None:
             raise UsageError("a cut-off for the query needs a query")
         found = self._all_matches(query, query_min_score, filters, HitOptions(Sort.OLDEST, stack), progress)
@@ -241,27 +241,27 @@ class Engine:
         return AllMatches(self._selector, ranker, encoded, min_score, filters, options, progress)
 
     def like(self, photo: PhotoRef, box: Box | None = None) -> Query:
-        """A query for photos like this one, or for things like the one at `box`, in pixels."""
+        """Return a query for photos like this one, or for things like the one at `box`, in pixels."""
         return examples.like(self._regions(photo), self._text.projection, box)
 
     def learn(self, marks: Iterable[Mark], words: str | Query | None = None) -> Query:
-        """A query for what the right marks show, the wrong ones do not, and `words` say. Nothing is kept."""
+        """Return a query that is learned from right and wrong examples and `words`. Nothing is stored."""
         marks, query = list(marks), None if words is None else self.read(words)
         if query is None and len(marks) == 1 and marks[0].right:
             return self.like(marks[0].photo, marks[0].box)
         return query_from(examples_of(marks, self._features.of), query, self.stores, self.ranker.text)
 
     def arrangement(self, photo: PhotoRef, boxes: Sequence[Box] | None = None) -> Query:
-        """A query for the things at `boxes`, or else the photo's main things, laid out as they are here."""
+        """Return a query for the things at `boxes`, or else the photo's main things, in the same layout."""
         return examples.arrangement(self._regions(photo), self._text.projection, boxes)
 
     def ground(self, photo: PhotoRef, sentence: str, phrases: Sequence[str] | None = None) -> Grounding:
-        """A box for each of a sentence's `phrases`, which the parser finds if they are not given."""
+        """Return a box for each of a sentence's `phrases`, which the parser finds if they are not given."""
         marked = single_photo.marked(sentence, phrases, self._resolver.lexicon)
         return single_photo.ground(self.ranker, self._regions(photo), marked)
 
     def describe(self, photo: PhotoRef, sentences: Iterable[str]) -> list[tuple[str, float]]:
-        """The sentences with their scores for this photo, best first."""
+        """Return the sentences with their scores for this photo, best first."""
         texts = [sentences] if isinstance(sentences, str) else sentences
         queries = [self._resolver.lexicon.read(text, parse_caption) for text in texts]
         return single_photo.describe(self.ranker, self._regions(photo), queries)

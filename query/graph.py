@@ -18,7 +18,7 @@ Extreme: TypeAlias = Literal[
 
 Shape: TypeAlias = Literal["vertical", "horizontal", "square", "panorama"]
 
-# "words" may be anywhere in a photo's keywords, title, caption and path, and "text" is words in a row there.
+# "words" match anywhere in a photo's keywords, title, caption and path. "text" must match there in order.
 TagKind: TypeAlias = Literal["person", "place", "date", "camera", "keyword", "words", "text"]
 
 
@@ -56,7 +56,7 @@ class Phrase:
     people: tuple[str, ...] = ()  # whom it names, as the archive writes them; any one will do
     box: Box | None = None  # where a sketch wants it, in fractions of the frame
     example: tuple[float, ...] | None = field(default=None, repr=False)  # a query vector, in place of names
-    learned: tuple[LearnedWord, ...] = ()  # those that its names hold
+    learned: tuple[LearnedWord, ...] = ()  # the learned words that occur in its names
 
 
 @dataclass(frozen=True)
@@ -82,19 +82,19 @@ class Tag:
     values: tuple[str, ...]  # any one of some names or ISO periods, or all of some words: ("Maria Silva",)
     span: tuple[int, int] | None = None  # characters of the query's text
     negated: bool = False
-    required: bool = True  # else a photo that has it answers the query even if the models do not see it
-    chance: float = 1.0  # that a photo which has it is what was meant
+    required: bool = True  # if false, a photo may match either by this tag or by what the models see
+    chance: float = 1.0  # the probability that a photo with this tag is what was meant
 
 
 @dataclass(frozen=True)
 class Query:
-    """With no phrases, the text or the example is matched against whole photos."""
+    """What to search for. With no phrases, the text or the example is matched against whole photos."""
 
     text: str  # as typed
     scene: str = ""  # what the whole-photo model reads: no filler, and nothing that is negated
     phrases: tuple[Phrase, ...] = ()
     relations: tuple[Relation, ...] = ()
-    example: tuple[float, ...] | None = field(default=None, repr=False)  # a photo's vector, to be like
+    example: tuple[float, ...] | None = field(default=None, repr=False)  # an example photo's vector
     empty: Position | Literal["anywhere"] | None = None  # where the photo should have empty space
     shape: Shape | None = None  # of the photo's frame
     close_up: bool = False  # the subject should fill the frame
@@ -113,7 +113,7 @@ class Query:
 
     @property
     def is_settled(self) -> bool:
-        """Whether a photo's tags alone decide this reading, which leaves the models nothing to judge."""
+        """Whether a photo's tags alone decide this reading, so that the models need not score it."""
         judged = self.scene or self.relations or self.empty or self.shape or self.close_up
         return (
             bool(self.tags) and not (judged or self.is_pictured) and all(one.people for one in self.phrases)
@@ -121,6 +121,6 @@ class Query:
 
     @property
     def is_pictured(self) -> bool:
-        """Whether it is a sketch or an example, which every photo is like to some degree."""
+        """Whether it is a sketch or an example. Such a query ranks every photo, and has no cut-off."""
         unsaved = any(not word.taught for phrase in self.phrases for word in phrase.learned)
         return bool(self.example or unsaved or any(phrase.box or phrase.example for phrase in self.phrases))

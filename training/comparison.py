@@ -24,7 +24,7 @@ _NOISE = 1.0  # points that one measure may lose, if the others gain more
 
 
 def losses(old: Measures, new: Measures) -> list[str]:
-    """Return the measures by which new heads are worse, in words. It is empty if they are no worse."""
+    """Return a message for each measure by which the new heads are worse, or none if they are no worse."""
     changes = {name: new[name] - old[name] for name in old}
     allowed = _NOISE if sum(changes.values()) >= 0 else 0
     return [

@@ -22,7 +22,7 @@ def evaluate(
     queries: Sequence[Judged],
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> dict[str, Measures]:
-    """By kind of query: their number, and the means of `measures`."""
+    """Return, for each kind of query, the number of queries and the means of their `measures`."""
     photos: dict[str, list[str]] = defaultdict(list)
     for store in engine.stores:
         for photo in store.photos(np.flatnonzero(store.live())):
@@ -43,7 +43,10 @@ def evaluate(
 
 
 def measures(judged: Judged, judgements: Judgements, ranking: NDArray[np.intp], shown: int) -> Measures:
-    """In percent, but for the rank. `ranking` holds photos' rows, of which `shown` pass the cut-off."""
+    """Return one query's measures, all in percent except the rank.
+
+    `ranking` holds photos' rows, best first, and the first `shown` of them pass the cut-off.
+    """
     relevant, wrong = judgements.of(judged)
     counted = (relevant | wrong)[ranking]
     ranking, shown = ranking[counted][:DEPTH], min(DEPTH, int(counted[:shown].sum()))

@@ -1,4 +1,4 @@
-"""The loop that fits every network, and the export that ends it."""
+"""The optimisers and losses that the models share, and the export of a trained network to ONNX."""
 
 import math
 import tempfile
@@ -27,7 +27,7 @@ class Trainer:
     notify: Callable[[str], object] = lambda message: None
 
     def random(self) -> np.random.Generator:
-        """Also seeds PyTorch, so call it before a network is made."""
+        """Seed PyTorch and return a seeded NumPy generator. Call it before a network is made."""
         torch.manual_seed(self.seed)
         return np.random.default_rng(self.seed)
 
@@ -68,7 +68,7 @@ def tensors(arrays: Mapping[str, NDArray[Any]]) -> dict[str, Tensor]:
 def exported(
     module: nn.Module, inputs: Mapping[str, NDArray[Any]], outputs: int = 1, free: tuple[int, ...] = (0,)
 ) -> NDArray[np.uint8]:
-    """The network as a part of `Heads`. `inputs` are a sample of two rows or more."""
+    """Return the network as the bytes of an ONNX file. `inputs` are a sample of two rows or more."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "head.onnx"
         export(module, tensors(inputs), [f"output{number}" for number in range(outputs)], path, free)
@@ -80,7 +80,7 @@ def exported(
 
 
 def minimise(start: Floats, loss: Callable[[Tensor], Tensor], steps: int = 100) -> Floats:
-    """For the small convex problems, whose whole data fits in one step."""
+    """Return the values that minimise `loss`, by L-BFGS. It suits small problems that fit in one batch."""
     values = torch.tensor(start, dtype=torch.float32, requires_grad=True)
     optimiser = torch.optim.LBFGS([values], max_iter=steps, line_search_fn="strong_wolfe")
 
@@ -97,7 +97,7 @@ def minimise(start: Floats, loss: Callable[[Tensor], Tensor], steps: int = 100) 
 def logistic(
     features: Floats, chances: NDArray[Any], start: Floats | None = None, weights: Floats | None = None
 ) -> Floats:
-    """The coefficients of a logistic regression, drawn weakly towards `start`."""
+    """Return the coefficients of a logistic regression, with an L2 penalty on their distance from `start`."""
     start = np.zeros(features.shape[1], np.float32) if start is None else start
     given, wanted, prior = (torch.tensor(array, dtype=torch.float32) for array in (features, chances, start))
     counts = None if weights is None else torch.tensor(weights)
@@ -110,6 +110,9 @@ def logistic(
 
 
 def ranking_loss(scores: Tensor, relevant: Tensor, wrong: Tensor) -> Tensor:
-    """For (Q, N) scores and masks: (Q,) how far the relevant photos are from beating all wrong ones."""
+    """Return each of Q queries' mean loss for ranking a relevant photo below the wrong ones.
+
+    The scores and both masks are (Q, N).
+    """
     rivals = scores.masked_fill(~wrong, -1e4).logsumexp(-1, keepdim=True)
     return (functional.softplus(rivals - scores) * relevant).sum(-1) / relevant.sum(-1).clamp_min(1)

@@ -35,7 +35,7 @@ class NoBetter(DeixisError):
 
 
 class TrainingRun:
-    """With `compare`, some photos are set aside, and models that do worse on them are refused."""
+    """Fits models to labels. With `compare`, it refuses those that do worse on photos that it sets aside."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class TrainingRun:
     ) -> None:
         self._backbones, self._store, self._trainer, self._compare = backbones, store, trainer, compare
         self._seen = sum(photo.is_seen for photo in photos)
-        # In an order of their own, so that a photo stays on its side when labels are shuffled.
+        # Sorted by a hash of the name, so that the same photos are set aside in any order of the labels.
         shuffled = sorted(photos, key=lambda photo: zlib.crc32(os.fsencode(photo.path.name)))
         self._aside = shuffled[: len(photos) // SET_ASIDE] if compare else []
         aside = {photo.path for photo in self._aside}
@@ -56,8 +56,8 @@ class TrainingRun:
         self._split = split(self._photos, queries)
         self._compared_photos = [photo for photo in self._aside if photo.is_seen][:_MOST_COMPARED]
         self._queries, self._compared_queries = (
-            _about(queries, self._split[1]),
-            _about(queries, self._compared_photos),
+            _restricted_to(queries, self._split[1]),
+            _restricted_to(queries, self._compared_photos),
         )
         self._measured: tuple[Heads, Measures] | None = None
 
@@ -159,7 +159,7 @@ class TrainingRun:
         return BoxedPhrases(self._described, self._text)
 
 
-def _about(queries: Sequence[Judged], photos: Sequence[Labelled]) -> list[Judged]:
-    """Return the queries as they bear on some of the photos."""
+def _restricted_to(queries: Sequence[Judged], photos: Sequence[Labelled]) -> list[Judged]:
+    """Return the queries with their judgements restricted to these photos."""
     paths = {os.fspath(photo.path) for photo in photos}
     return [judged.renamed(paths.intersection) for judged in queries]

@@ -1,4 +1,4 @@
-"""What the fusion learns from: every term of some statements, in the photos that are hardest to judge."""
+"""Builds the fusion's training tables: each statement's terms, in the photos that are hardest to judge."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from deixis.query.ranking.assignment import top
 from deixis.query.ranking.ranker import Ranker
 from deixis.training.data.statements import Contrast, Search
 
-_JUDGED_PHOTOS = 80  # the likeliest, for a query whose wrong answers are known
+_JUDGED_PHOTOS = 80  # how many top photos are kept for a query whose wrong answers are known
 _DESCRIBED_PHOTOS = 24  # the same, for a sentence that is only known to be true of some photo
 
 Form = Literal["judged", "described", "contrast"]

@@ -11,7 +11,7 @@ _WIDTH = 128
 
 
 class InterPhraseRegressor(nn.Module):
-    """Eq. 4: where a phrase lies, from a neighbouring phrase's region and the words between them."""
+    """Predicts a phrase's box from a neighbouring phrase's region and the words between them (Eq. 4)."""
 
     def __init__(self, phrase: int, links: int) -> None:
         super().__init__()
@@ -27,7 +27,10 @@ class InterPhraseRegressor(nn.Module):
     def forward(
         self, appearance: Tensor, boxes: Tensor, phrase: Tensor, categories: Tensor, links: Tensor
     ) -> Tensor:
-        """For B phrases with S sources each: (B, S, 4) boxes. `categories` numbers the pair of them."""
+        """Return (B, S, 4) boxes for B phrases with S neighbours each.
+
+        `categories` holds one number for each pair of a neighbour's category and the phrase's.
+        """
         source = self.source(torch.cat([self.noise(appearance) / 2, 2 * location(boxes)], -1))
         words = self.target(self.noise(phrase))[:, None] + self.categories(categories) + self.link(links)
         return moved(boxes, self.head((source + words).relu()))

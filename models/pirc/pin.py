@@ -20,7 +20,7 @@ class CategoryClassifier(nn.Module):
         self.layers = mlp(DIRECTION + 2 + LOCATION, _WIDTH, CATEGORIES, dropout=0.1)
 
     def forward(self, vectors: Tensor, boxes: Tensor) -> Tensor:
-        """(N, R, REGION_DIMS) and (N, R, 4) give (N, R, CATEGORIES)."""
+        """Return (N, R, CATEGORIES) log-odds for (N, R, REGION_DIMS) vectors and (N, R, 4) boxes."""
         free, bias = vectors[..., :-1], vectors[..., -1:]
         scale = (free.square().mean(-1, keepdim=True) + 1e-6).sqrt()
         return self.layers(torch.cat([free / scale, scale.log(), bias / 2 + 3, location(boxes)], -1))
@@ -43,12 +43,13 @@ class ProposalIndexer(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """Return (B, M) logits, which correct the detector's, and (B, M, 4) boxes."""
         detector = evidence[..., Evidence.DETECTOR_LAG]
-        # Where the strong proposals lie, those nearby and then all of them, and where the phrase's cells do.
+        # Three boxes to regress towards: the mean of the strong proposals nearby, the mean of all strong
+        # proposals, and the extent of the phrase's cells.
         overlap = iou(boxes[:, :, None], boxes[:, None])
         votes = [(a * detector[:, None] + b * overlap).softmax(-1) @ boxes for a, b in self.sharpness]
         votes.append((evidence[..., Evidence.IS_STUFF, None] * boxes).sum(1, keepdim=True))
-        pulls = [2 * deltas(boxes, vote).tanh() for vote in votes]
-        spatial = self.spatial(torch.cat([evidence, location(boxes), *pulls], -1))
+        vote_deltas = [2 * deltas(boxes, vote).tanh() for vote in votes]
+        spatial = self.spatial(torch.cat([evidence, location(boxes), *vote_deltas], -1))
         shift, visual, placed = self.textual(self.noise(phrase))[:, None].chunk(3, -1)
         mixed = shift + self.visual(self.noise(appearance)) * (0.3 + visual) + spatial * (1 + placed)
         out = self.head(mixed.relu())

@@ -65,7 +65,7 @@ class InstanceScorer(nn.Module):
         return features, 2.5 * guess - 2 + self.head(features)[..., 0]
 
     def particularity(self) -> Tensor:
-        """Return how much it relies on knowing particular things, which would not help with other words."""
+        """Return a penalty on the weights that learn particular nouns, which do not carry over to others."""
         return self.visual.weight.square().sum() + self.textual.weight.square().sum()
 
 

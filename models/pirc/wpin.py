@@ -28,13 +28,13 @@ class WeakRanker(nn.Module):
     def forward(
         self, appearance: Tensor, boxes: Tensor, evidence: Tensor, phrase: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """It has never seen a box, so it leaves them as they are."""
+        """Return (B, M) logits, and the boxes unchanged, since it is trained without any box."""
         return self.attend(
             appearance, phrase, self.transferred(appearance, boxes, evidence, phrase)
         ), boxes + 0
 
     def transferred(self, appearance: Tensor, boxes: Tensor, evidence: Tensor, phrase: Tensor) -> Tensor:
-        """(B, M): the detector's logit with both knowledge transfers, before any attention is learned."""
+        """Return (B, M) logits from the detector and both knowledge transfers, without attention."""
         words, plural = phrase[:, :DIRECTION], phrase[:, DIRECTION, None] > 0
         category = self.centres[(words @ self.centres.T).argmax(-1)]
         wanted = functional.normalize(category + functional.normalize(words, dim=-1), dim=-1)
@@ -60,6 +60,6 @@ class WeakRanker(nn.Module):
         return transferred + (appearance * query[:, None]).mean(-1)
 
     def reconstruct(self, appearance: Tensor, scores: Tensor) -> Tensor:
-        """(B, DIRECTION): the phrase, as the attended proposals would have it."""
+        """Return the (B, DIRECTION) phrase vectors that are decoded from the attended proposals."""
         seen = (scores.softmax(-1)[..., None] * appearance).sum(1)
         return seen + self.decoder(self.noise(seen))

@@ -5,7 +5,7 @@ from itertools import product
 
 
 def spellings(*patterns: str) -> list[str]:
-    """Every wording of some patterns. A bar separates choices, and an empty choice makes a word optional.
+    """Return every wording of the patterns. A bar separates choices, and an empty one makes a word optional.
 
     `spellings("on|to the| left")` gives "on the left", "on left", "to the left" and "to left".
     """
@@ -151,7 +151,7 @@ _IRREGULAR = {
 
 
 def participle(verb: str) -> str:
-    """The -ing form of a verb in any tense: "rides", "rode" and "ride" give "riding"."""
+    """Return the -ing form of a verb in any tense: "rides", "rode" and "ride" give "riding"."""
     verb = _IRREGULAR.get(verb, verb)
     if re.search(r"[aeiouy].*ing$", verb):
         return verb
@@ -167,7 +167,7 @@ def participle(verb: str) -> str:
 
 
 def canonical(words: str) -> str:
-    """The canonical name of a relation: "sit on" gives "on", and "wear" gives "wearing".
+    """Return the canonical name of a relation: "sit on" gives "on", and "wear" gives "wearing".
 
     A verb with no place in the tables is named by its -ing form. Canonical names map to themselves.
     """
@@ -184,5 +184,5 @@ def canonical(words: str) -> str:
 
 
 def is_verb_form(word: str) -> bool:
-    """Whether a word is inflected as a verb can be."""
+    """Return whether a word has the ending of an inflected verb, or is an irregular form of one."""
     return word in _IRREGULAR or word.endswith(("ing", "ed", "s"))

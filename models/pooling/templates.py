@@ -29,7 +29,7 @@ MIRRORS = {"left of": "right of", "right of": "left of"}
 
 
 def cells(subjects: Floats, objects: Floats) -> list[Ints]:
-    """For each map, where a pair of boxes falls, as an index into a template's CELLS."""
+    """Return, for each of the three maps, the index into a template's CELLS at which each pair falls."""
     # Cells are finest near the object, where a small step changes the answer.
     across, down = np.moveaxis(_level(np.arcsinh(2 * offset(subjects, objects)), _EDGE, SIDE), -1, 0)
     first, second = area(subjects), area(objects)
@@ -42,7 +42,7 @@ def cells(subjects: Floats, objects: Floats) -> list[Ints]:
 
 
 def maps(template: Any) -> dict[str, Any]:
-    """An array's or a tensor's last axis of CELLS, as the three maps."""
+    """Split the last axis (CELLS) of an array or a tensor into the three maps, by name."""
     found, start = {}, 0
     for name, (rows, columns) in SHAPES.items():
         found[name] = template[..., start : start + rows * columns].reshape(*template.shape[:-1], rows, -1)
@@ -51,7 +51,7 @@ def maps(template: Any) -> dict[str, Any]:
 
 
 def cell_offsets() -> Floats:
-    """(SIDE,): the offset at the middle of each row or column."""
+    """Return the (SIDE,) offsets at the middles of the offset map's rows or columns."""
     return (np.sinh(np.linspace(-_EDGE, _EDGE, SIDE)) / 2).astype(np.float32)
 
 
@@ -66,7 +66,11 @@ class Templates:
 
     @classmethod
     def of(cls, heads: Heads) -> "Templates":
-        """The pooling weights learned by ranking, else the estimated templates, else plain directions."""
+        """Return the templates that the heads hold.
+
+        A relation gets its learned pooling weights, else its estimated template, else a half-plane if it is a
+        direction.
+        """
         tables = {name: _half_plane(*direction) for name, direction in DIRECTIONS.items()}
         return cls(tables | tables_in(heads, "templates") | tables_in(heads, "compatibility"))
 
@@ -74,7 +78,7 @@ class Templates:
         return {"relations": np.array(list(self.tables), str), "tables": np.array(list(self.tables.values()))}
 
     def logits(self, relation: str, subjects: Floats, objects: Floats) -> Floats:
-        """Log-odds that the relation holds, against its not holding between two things in one photo."""
+        """Return the log-odds that the relation holds, against the boxes being two unrelated things."""
         table = self.tables.get(relation, self.tables.get(ANY))
         if table is None:  # untrained: related things are close
             return 2 - 2 * np.abs(offset(subjects, objects)).max(-1)
@@ -86,7 +90,7 @@ _EDGE = float(np.arcsinh(2 * REACH))
 
 
 def _level(values: Floats, edge: float, levels: int) -> Ints:
-    """Even levels from -edge to edge. Rounding about the middle keeps a mirror image exact."""
+    """Quantise values to even levels from -edge to edge, symmetrically so that mirror images agree."""
     middle = levels // 2
     return np.rint(values * (middle / edge)).clip(-middle, middle).astype(np.intp) + middle
 

@@ -20,13 +20,13 @@ GROUP_SIZES = (2, 3, 4, 6, 9)
 class MentionProposals:
     """M proposals for each of B mentions."""
 
-    regions: Ints  # (B, M): whose appearance stands for the proposal
+    regions: Ints  # (B, M): the region whose vector represents each proposal
     boxes: Floats  # (B, M, 4)
     evidence: Floats  # (B, M, E): the columns of `Evidence` and `GroupEvidence`, and any of later stages
 
 
 def propose_with_groups(mentions: Mentions, photos: Regions, proposer: Proposer) -> MentionProposals:
-    """Return each mention's SINGLES regions, its stuff, and then a union for each of GROUP_SIZES."""
+    """Return each mention's SINGLES best regions, its cells' extent, and a union for each of GROUP_SIZES."""
     parts = []
     for rows in np.split(np.arange(len(mentions)), 1 + np.flatnonzero(np.diff(mentions.photos))):
         photo = Regions(photos.records[mentions.photos[rows[:1]]])

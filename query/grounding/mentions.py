@@ -19,7 +19,7 @@ from deixis.query.ranking.phrase_vectors import PhraseVectors
 
 CONTEXT = (-1, 1, -2, 2, -3, 3)  # a phrase's neighbours, by their places in the sentence
 LINKS = 1024  # buckets for the words between two phrases
-TRAITS = 12  # what `_traits` tells of a phrase
+TRAITS = 12  # the number of grammatical features that `_traits` returns
 
 
 class Sentence(NamedTuple):
@@ -28,7 +28,10 @@ class Sentence(NamedTuple):
 
     @classmethod
     def marked(cls, text: str, phrases: Iterable[str], starts: Iterable[int] | None = None) -> "Sentence":
-        """Without `starts`, each phrase is looked for after the one before, and then anywhere."""
+        """Return the sentence with each phrase parsed and given its span.
+
+        Without `starts`, each phrase is looked for after the one before, and then anywhere.
+        """
         found, end, given = [], 0, iter(starts or ())
         for phrase in phrases:
             if (start := next(given, None)) is None:
@@ -78,7 +81,7 @@ class Mentions:
 
     @cached_property
     def neighbours(self) -> Ints:
-        """(B, len(CONTEXT)) rows. A phrase stands in for a neighbour that it lacks."""
+        """(B, len(CONTEXT)): the rows of each phrase's neighbours, or its own row where it has none."""
         return np.arange(len(self))[:, None] + self.steps
 
 

@@ -1,4 +1,4 @@
-"""One photo against sentences: where their phrases are, and which of them suits it best."""
+"""Grounds a sentence's phrases in one photo, and ranks sentences by how well they describe it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ from deixis.query.ranking.ranker import Ranker
 from deixis.query.teaching.lexicon import Lexicon
 from deixis.query.teaching.names import phrase_with
 
-_ASKED_ABOUT = 0.2  # the least score of a region that a stated place may put ahead of PRN's choice
+_MIN_PLACED_SCORE = 0.2  # the least score at which a region in the stated place overrides PRN's choice
 
 
 def marked(sentence: str, phrases: Sequence[str] | None, lexicon: Lexicon) -> tuple[Sentence, Query]:
@@ -69,7 +69,7 @@ def describe(ranker: Ranker, photo: Regions, queries: Sequence[Query]) -> list[t
 
 
 def _with_best_name(ranker: Ranker, photo: Regions, phrase: Phrase) -> Phrase:
-    """Return the phrase with only the name that the photo shows best, of "a cat or a dog"."""
+    """Return a phrase such as "a cat or a dog" with only the name that scores best in the photo."""
     logits = photo.logits(PhraseVectors.of([phrase], ranker.text).detector[0, :, NAME])[0].max(-1)
     return replace(phrase, names=(phrase.names[logits.argmax()],))
 
@@ -88,6 +88,6 @@ def _placed(ranker: Ranker, photo: Regions, query: Query) -> dict[tuple[int, int
     return {
         phrase.span: match
         for match in matches
-        if match.phrase_index in wanted and match.score >= _ASKED_ABOUT
+        if match.phrase_index in wanted and match.score >= _MIN_PLACED_SCORE
         if (phrase := query.phrases[match.phrase_index]).span and not phrase.plural
     }

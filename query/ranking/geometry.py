@@ -1,4 +1,4 @@
-"""What a query's words ask of boxes, as log-probabilities. Boxes are in fractions of the frame."""
+"""Scores boxes against a query's relations and places. Boxes are in fractions of the frame."""
 
 from collections.abc import Callable, Mapping
 
@@ -14,7 +14,7 @@ _FLOOR = -9.0  # no arrangement is impossible, since boxes can be wrong
 
 
 def _nearness(boxes: Floats) -> Floats:
-    """What is close to the camera is large, and stands low in the frame."""
+    """Return a measure of closeness to the camera, which grows as a box is larger and lower in the frame."""
     return 0.25 * np.log(area(boxes)) + boxes[..., 3]
 
 
@@ -36,13 +36,13 @@ _COMPARATIVES: dict[str, Extreme] = {
 
 
 def measure(extreme: Extreme, boxes: Floats) -> Floats:
-    """Highest for the box that a superlative means."""
+    """Return a value for each box that is highest for the one that the superlative means."""
     pair = next(pair for pair in _MEASURES if extreme in pair)
     return _MEASURES[pair](boxes) * (1 if extreme == pair[0] else -1)
 
 
 def relation_fit(relation: Relation, boxes: Mapping[int, Floats], templates: Templates) -> Floats:
-    """`boxes` are by phrase, and broadcast."""
+    """Return the log-probability that the relation holds. `boxes` are keyed by phrase, and broadcast."""
     subjects, objects = boxes[relation.subject], boxes[relation.object]
     if relation.second_object is not None:
         logits = _between(subjects, objects, boxes[relation.second_object])
@@ -56,7 +56,7 @@ def relation_fit(relation: Relation, boxes: Mapping[int, Floats], templates: Tem
 
 
 def place_fit(phrase: Phrase, boxes: Floats) -> Floats:
-    """Of the phrase's place in the frame, whether it was named or sketched."""
+    """Return the log-probability that each box is at the phrase's named or sketched place in the frame."""
     fit = np.zeros(boxes.shape[:-1], np.float32)
     for word in (phrase.position or "").split():
         fit += log_sigmoid(_position(word, boxes))
@@ -75,14 +75,18 @@ def _position(word: str, boxes: Floats) -> Floats:
 
 
 def _sketched(wanted: Floats, boxes: Floats) -> Floats:
-    """Free within a hand's error, and heavy-tailed beyond it, so that a near miss still ranks."""
-    moved = (np.abs(centre(boxes) - centre(wanted)) - 0.06).clip(0) / 0.08
+    """Return the log-probability that each box is the sketched one.
+
+    Small errors of drawing cost nothing. The penalty for larger ones is heavy-tailed, so that a near miss
+    still ranks.
+    """
+    shifted = (np.abs(centre(boxes) - centre(wanted)) - 0.06).clip(0) / 0.08
     resized = (np.abs(np.log((size(boxes) + 0.03) / (size(wanted) + 0.03))) - 0.15).clip(0) / 0.4
-    return -1.5 * np.log1p(np.square(moved).sum(-1) + np.square(resized).sum(-1))
+    return -1.5 * np.log1p(np.square(shifted).sum(-1) + np.square(resized).sum(-1))
 
 
 def _between(subjects: Floats, first: Floats, second: Floats) -> Floats:
-    """Along the line from one to the other, and not far off it."""
+    """Return the log-odds that each subject lies between two boxes, near the line that joins them."""
     line, reach = centre(second) - centre(first), centre(subjects) - centre(first)
     length = np.square(line).sum(-1) + 1e-4
     along = (reach * line).sum(-1) / length

@@ -27,7 +27,7 @@ class Corpus:
 
 
 def split(photos: Sequence[Labelled], queries: Sequence[Judged]) -> tuple[list[Labelled], list[Labelled]]:
-    """Return the photos that the networks learn from, and those on which their scores are weighed.
+    """Return the photos that the networks learn from, and those that their scores' weights are fitted on.
 
     The second are the data sets that the queries or the true and false sentences are about. They are kept
     out of the first where that leaves any, since a model looks better than it is on photos it has seen.
@@ -53,7 +53,10 @@ def with_full_paths(queries: Sequence[Judged], photos: Sequence[Labelled]) -> li
 def with_features(
     photos: Sequence[Labelled], backbones: Backbones, store: Store | None, trainer: Trainer
 ) -> Corpus:
-    """From the index where it has them. The others are extracted once, into an index in the cache."""
+    """Return the photos with their records, which come from the index where it has them.
+
+    The other photos are indexed once, into an index in the cache.
+    """
     records = np.zeros(len(photos), RECORD)
     missing = _fill(records, photos, store, range(len(photos)))
     if missing:
@@ -77,7 +80,7 @@ def with_features(
 def _fill(
     records: Records, photos: Sequence[Labelled], store: Store | None, rows: Sequence[int]
 ) -> list[int]:
-    """Returns the rows that the store could not fill."""
+    """Copy the store's records into `rows` of `records`, and return the rows that it could not fill."""
     if store is None:
         return list(rows)
     numbers = {row: store.number_of_path(photos[row].path) for row in rows}

@@ -16,7 +16,7 @@ from deixis.training.data.labels import Judged
 
 
 def read_judged(path: str | os.PathLike[str], encoding: str | None = None) -> list[Judged]:
-    """Rows of `query` and `relevant`, and optionally `unjudged`, `decoys` and `kind`.
+    """Read a table with the columns `query` and `relevant`, and optionally `unjudged`, `decoys` and `kind`.
 
     Rows that repeat a query add to it, so a table may give one relevant photo a row.
     """
@@ -46,7 +46,7 @@ class Judgements:
     """Finds photos by their paths or any ends of them, such as "2019/a.jpg" or "a.jpg"."""
 
     def __init__(self, photos: Sequence[Iterable[str]]) -> None:
-        """Each photo's paths."""
+        """`photos` holds the paths of each photo, in the order of their rows."""
         self._count = len(photos)
         self._by_name: dict[str, list[tuple[int, tuple[str, ...]]]] = defaultdict(list)
         for row, paths in enumerate(photos):
@@ -66,7 +66,7 @@ class Judgements:
         return rows.pop()
 
     def of(self, judged: Judged) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """By photo, whether it is relevant, and whether it is a wrong answer."""
+        """Return two masks over the photos: the relevant ones, and the wrong answers."""
         relevant, unjudged = np.zeros((2, self._count), bool)
         relevant[list(map(self.row, judged.relevant))] = True
         unjudged[list(map(self.row, judged.unjudged))] = True

@@ -29,9 +29,9 @@ def read_labels(
     photos: Path | None = None,
     notify: Callable[[str], object] = lambda message: None,
 ) -> list[Labelled]:
-    """Labels of the same photo are joined. Faults are reported together, in one error.
+    """Return the labelled photos, joining labels of the same photo. Faults are raised in one error.
 
-    Public data sets have a few, so up to one in a thousand photos is told to `notify` and left out.
+    Public data sets have a few faults, so up to one for every thousand photos is only passed to `notify`.
     """
     reader, found = _Reader(photos), dict[Path, Labelled]()
     for source in sources:
@@ -150,7 +150,7 @@ class _Reader:
         return photo
 
     def _coco(self, source: Path) -> Iterator[Labelled]:
-        """`annotations/instances_train2017.json` has its photos in `train2017`."""
+        """Yield the photos of a COCO file. Those of `annotations/x_train2017.json` lie in `train2017`."""
         with self._at(str(source)):
             data = json.loads(source.read_bytes())
             names = {category["id"]: category["name"] for category in data.get("categories", ())}
@@ -175,7 +175,7 @@ class _Reader:
             yield from photos.values()
 
     def _entities(self, source: Path) -> Iterator[Labelled]:
-        """Only the photos of `train.txt` are taken, if that list is there."""
+        """Yield the photos of Flickr30k Entities: those in `train.txt` if it exists, and else all."""
         split = source / "train.txt"
         wanted = set(split.read_text().split()) if split.exists() else None
         for path in sorted((source / "Sentences").glob("*.txt")):

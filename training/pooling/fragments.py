@@ -20,13 +20,13 @@ from deixis.training.data.corpus import Corpus
 from deixis.training.data.labels import Labelled, TooFewLabels
 from deixis.training.fitting import Trainer
 
-_SCALE = 85.0  # of the cosines
-_STIFFNESS = 0.2
+_SCALE = 85.0  # turns cosines into logits
+_L2_PENALTY = 0.2
 _CHUNK = 64
 
 
 def parsed_captions(photos: Sequence[Labelled]) -> list[tuple[int, Query]]:
-    """Each caption that has a phrase, with its photo's row."""
+    """Return each caption that has a phrase as a query, after its photo's row."""
     captions = []
     for row, photo in enumerate(photos):
         for caption in photo.captions:
@@ -56,7 +56,7 @@ def train_fragments(heads: Heads, corpus: Corpus, text: TextEncoder, trainer: Tr
     def loss(rows: Ints) -> Tensor:
         scores = _SCALE * (sentences[rows] + change(sentences[rows] - mean)) @ scenes.T
         size = change.weight.square().sum() + change.bias.square().sum()
-        return functional.cross_entropy(scores, torch.tensor(owners[rows])) + _STIFFNESS * size
+        return functional.cross_entropy(scores, torch.tensor(owners[rows])) + _L2_PENALTY * size
 
     trainer.fit("Fragments", change, np.arange(len(owners)), loss, 4, batch=256, rate=1e-3)
     weight, bias = change.weight.detach(), change.bias.detach()

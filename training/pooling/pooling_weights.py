@@ -25,10 +25,10 @@ from deixis.training.data.statements import contrasts, judged_searches
 from deixis.training.fitting import Trainer, minimise, ranking_loss
 from deixis.training.pooling.templates import blurred, steadied
 
-_PHOTOS, _REGIONS = 48, 4  # the likeliest, for each query and each of its phrases
-_STIFFNESS = 0.15
-_SHARPNESS, _ANCHOR = 1.5, 0.1
-_ENOUGH = 20  # statements
+_PHOTOS, _REGIONS = 48, 4  # how many top photos are kept for a query, and top regions for a phrase
+_L2_PENALTY = 0.15
+_SHARPNESS, _DRIFT_PENALTY = 1.5, 0.1
+_MIN_STATEMENTS = 20
 
 Pairs = tuple[Floats, Ints]  # for N photos: (N, K, K) log-weights of pairs of boxes, and (N, K, K, 3) cells
 
@@ -49,7 +49,10 @@ def teaches_pooling(query: Query) -> bool:
 def train_pooling_weights(
     heads: Heads, corpus: Corpus, queries: Sequence[Judged], text: TextEncoder, trainer: Trainer
 ) -> Heads:
-    """A statement teaches only its own relation, its opposite and its mirror image."""
+    """Return the heads with pooling weights that are learned by ranking true statements above false ones.
+
+    A statement changes only the weights of its own relation, its opposite and its mirror image.
+    """
     heads.categorise(corpus.records)
     ranker, photos = Ranker(heads.without("compatibility"), text), Regions(corpus.records)
     names = [name for name in SPATIAL if name in ranker.templates.tables]
@@ -59,9 +62,9 @@ def train_pooling_weights(
 
     searches = [each for each in judged_searches(corpus, queries) if each.true.any() and usable(each.query)]
     choices = [each for each in contrasts(corpus) if each.kind != "swap" and usable(each.true, each.false)]
-    if len(searches) + len(choices) < _ENOUGH:
+    if len(searches) + len(choices) < _MIN_STATEMENTS:
         raise TooFewLabels(
-            f"the pooling weights need {2 * _ENOUGH} queries or choices with a spatial relation"
+            f"the pooling weights need {2 * _MIN_STATEMENTS} queries or choices with a spatial relation"
         )
     ranked, chosen = [], []
     for done, search in enumerate(searches, 1):
@@ -88,18 +91,18 @@ def train_pooling_weights(
         return torch.stack([steadied(name, table) for name, table in zip(names, changed, strict=True)])
 
     def loss(change: Tensor) -> Tensor:
-        total, tables = _STIFFNESS * change.square().sum(), learned(change).flatten()
+        total, tables = _L2_PENALTY * change.square().sum(), learned(change).flatten()
         for things, places, true, false in groups:
             fits = functional.logsigmoid(tables[places].sum(-1))
             total = (
                 total
                 + ranking_loss((_SHARPNESS * (things + fits)).flatten(2).logsumexp(-1), true, false).sum()
             )
-            # Ranking alone would let the templates sink, and stop being probabilities.
+            # Ranking alone would let all the log-odds drift down, so that they were no longer calibrated.
             drift = (
                 things.flatten(2).softmax(-1) * (tables - start.flatten())[places].sum(-1).flatten(2)
             ).sum(-1)
-            total = total + _ANCHOR * len(true) * drift[true].mean().square()
+            total = total + _DRIFT_PENALTY * len(true) * drift[true].mean().square()
         return total
 
     change = minimise(np.zeros((len(names), 2 * SIDE + CELLS - SIDE * SIDE), np.float32), loss, steps=40)
@@ -110,10 +113,10 @@ def train_pooling_weights(
 def _pairs(query: Query, photos: Regions, ranker: Ranker, names: list[str]) -> Pairs:
     [link], found = query.relations, ranker.score(ranker.encode(query), photos).candidates
     assert found is not None
-    appeal, ends = log_sigmoid(found.logits) + prominence(found.boxes), []
+    region_scores, ends = log_sigmoid(found.logits) + prominence(found.boxes), []
     for end in (link.subject, link.object):
-        best = top(appeal[:, end], _REGIONS)
-        ends.append([pick(column[:, end], best) for column in (appeal, found.boxes, found.regions)])
+        best = top(region_scores[:, end], _REGIONS)
+        ends.append([pick(column[:, end], best) for column in (region_scores, found.boxes, found.regions)])
     (first, subjects, one), (second, objects, other) = ends
     things = first[..., None] + second[:, None] - 60 * (one[..., None] == other[:, None])
     places = np.stack(cells(subjects[:, :, None], objects[:, None]), -1) + names.index(link.relation) * CELLS
@@ -121,14 +124,17 @@ def _pairs(query: Query, photos: Regions, ranker: Ranker, names: list[str]) -> P
 
 
 def _as_tables(change: Tensor, names: list[str]) -> Tensor:
-    """A weight for each offset would learn the photos by heart, so there is one for each row and column."""
+    """Expand the parameters into (relations, CELLS) tables.
+
+    The offset map has one parameter for each row and column, since one for each cell would overfit.
+    """
     offsets = change[:, :SIDE, None] + change[:, None, SIDE : 2 * SIDE]
     has_other_maps = torch.tensor([name not in DIRECTIONS for name in names])[:, None]
     return torch.cat([offsets.flatten(1), change[:, 2 * SIDE :] * has_other_maps], -1)
 
 
 def _shared(tables: Tensor, names: list[str]) -> Tensor:
-    """A relation changes as its opposite does, turned round, and as its mirror image does."""
+    """Return the tables with each relation's change shared with its opposite and its mirror image."""
 
     def flipped(tables: Tensor, name: str | None, axes: dict[str, list[int]]) -> Tensor:
         if name not in names:

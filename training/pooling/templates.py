@@ -1,8 +1,8 @@
 """Estimates spatial templates from triplets with boxes (Malinowski and Fritz, section 3.2).
 
 A template starts as the smoothed count of where subjects lie around objects, over the same count for pairs
-that are not so related. Logistic regression then fits its three maps together, since they overlap in what
-they know.
+that are not so related. Logistic regression then fits its three maps together, since they are
+correlated.
 """
 
 from collections import defaultdict
@@ -32,8 +32,8 @@ from deixis.models.record import Floats
 from deixis.training.data.labels import Labelled, TooFewLabels
 from deixis.training.fitting import Trainer, minimise
 
-_ENOUGH = 20  # examples, for a relation outside the usual ones to get a template
-_BORROWED = 400  # the most examples' worth that synonyms and opposites lend
+_MIN_EXAMPLES = 20  # that a relation needs to get a template
+_BORROWED = 400  # the most total weight of the examples taken from a relation's synonyms and opposite
 _UNRELATED = 20_000
 _BLUR = {"offset": 1.6, "contact": 0.8, "depth": 1.0}  # in cells
 
@@ -56,15 +56,15 @@ def train_templates(heads: Heads, photos: Sequence[Labelled], trainer: Trainer) 
     pairs = {name: np.array(found, np.float32).reshape(-1, 2, 4) for name, found in examples.items()}
     sample = trainer.random().permutation(np.array(unrelated, np.float32))[:_UNRELATED]
     background = np.concatenate([sample, mirror(sample)])
-    names = {*SPATIAL, *(name for name in pairs if len(pairs[name]) >= _ENOUGH)} - set(COMPARATIVES)
+    names = {*SPATIAL, *(name for name in pairs if len(pairs[name]) >= _MIN_EXAMPLES)} - set(COMPARATIVES)
     tables = {}
     for done, name in enumerate(sorted(names), 1):
-        if (positives := _examples(name, pairs))[1].sum() >= _ENOUGH:
+        if (positives := _examples(name, pairs))[1].sum() >= _MIN_EXAMPLES:
             table = _fit(positives, _contrast(name, positives, background), name in DIRECTIONS)
             tables[name] = steadied(name, table).numpy()
         trainer.progress("Templates", done, len(names))
     if not tables:
-        raise TooFewLabels(f"no relation has enough triplets for a template, which takes {_ENOUGH}")
+        raise TooFewLabels(f"no relation has enough triplets for a template, which takes {_MIN_EXAMPLES}")
     # Other relations keep what they had. Pooling weights that began from the old templates would hide these.
     pooled = {name: table for name, table in tables_in(heads, "compatibility").items() if name not in tables}
     heads = heads.with_model("compatibility", Templates(pooled).to_parts() if pooled else {})
@@ -72,7 +72,7 @@ def train_templates(heads: Heads, photos: Sequence[Labelled], trainer: Trainer) 
 
 
 def blurred(tables: Tensor) -> Tensor:
-    """Each map of (..., CELLS) tables, smoothed."""
+    """Return (..., CELLS) tables with each map smoothed by a Gaussian."""
     parts = []
     for name, values in maps(tables).items():
         rows, columns = (_kernel(length, _BLUR[name]) for length in values.shape[-2:])
@@ -81,7 +81,7 @@ def blurred(tables: Tensor) -> Tensor:
 
 
 def steadied(name: str, table: Tensor) -> Tensor:
-    """For a direction, the nearest table in which a step that way never lowers the odds."""
+    """Return a direction's table made monotonic along that direction, and any other table unchanged."""
     if name not in DIRECTIONS:
         return table
     x, y = DIRECTIONS[name]
@@ -97,7 +97,11 @@ def _kernel(length: int, width: float) -> Tensor:
 
 
 def _examples(name: str, pairs: dict[str, Floats]) -> Weighted:
-    """Its own, those of its opposite turned round, and those of its kin; then all those in a mirror."""
+    """Return a relation's weighted positive pairs.
+
+    They are its own, its opposite's with subject and object swapped, its near-synonyms', and the mirror
+    images of all those.
+    """
     none = np.zeros((0, 2, 4), np.float32)
 
     def of(name: str) -> Weighted:
@@ -119,7 +123,7 @@ def _examples(name: str, pairs: dict[str, Floats]) -> Weighted:
 
 
 def _contrast(name: str, positives: Weighted, background: Floats) -> Weighted:
-    """What the relation is told from: any two things, and its own examples the wrong way round."""
+    """Return a relation's weighted negative pairs: unrelated things, and its positive pairs swapped."""
     converse = 0.95 if name in DIRECTIONS else 0.4 * (OPPOSITES.get(name, name) != name)
     pairs, weights = positives
     even = np.full(len(background), (1 - converse) * weights.sum() / len(background), np.float32)
@@ -127,7 +131,7 @@ def _contrast(name: str, positives: Weighted, background: Floats) -> Weighted:
 
 
 def _fit(positives: Weighted, negatives: Weighted, offsets_only: bool) -> Tensor:
-    """A direction holds whatever the things' sizes, so it has the first map alone."""
+    """Return the fitted (CELLS,) template. `offsets_only` is for directions, which hold at any size."""
     sides = []
     for pairs, weights in (positives, negatives):
         places = np.stack(cells(pairs[:, 0], pairs[:, 1])[: 1 if offsets_only else 3], -1)
