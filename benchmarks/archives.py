@@ -28,7 +28,7 @@ def sizes(quick: bool) -> tuple[int, int]:
 
 
 def real(work: Path) -> Store:
-    """Of the 2,000 full-size photos of the data sets, or of whatever else DEIXIS_DATA holds."""
+    """Return an index of the 2,000 full-size photos of the data sets, or of whatever DEIXIS_DATA holds."""
     folder = work / "real"
     if not exists(folder):
         index([DATA / name for name in _SETS if (DATA / name).is_dir()] or DATA, folder)
@@ -37,7 +37,7 @@ def real(work: Path) -> Store:
 
 
 def synthetic(work: Path, photos: int) -> Store:
-    """Written through the real store, and published. A smaller one is the start of a larger one."""
+    """Return an index of this many synthetic photos. A smaller one holds the first photos of a larger one."""
     source = real(work)
     with Writer.open(work / f"synthetic-{photos}", source.backbones, source.heads_version) as writer:
         if writer.store.heads_version != source.heads_version:
@@ -54,7 +54,7 @@ def synthetic(work: Path, photos: int) -> Store:
 
 
 def cache(store: Store) -> None:
-    """Read an index's files into the system's cache, where the baseline has its vectors in memory."""
+    """Read an index's files into the system's cache, since the baseline also has its vectors in memory."""
     for path in filter(Path.is_file, store.folder.rglob("*")):
         if not path.name.endswith("-lock"):  # closing that file would drop this process's locks on it
             with path.open("rb", buffering=0) as file:
@@ -74,7 +74,7 @@ def _albums(source: Store, start: int, stop: int) -> Iterator[tuple[int, Records
 
 
 def _recategorise(writer: Writer, source: Store, photos: int) -> None:
-    """Regions take their categories from the real ones, which is far quicker than running new heads."""
+    """Update the synthetic regions' categories from the real ones, which is quicker than running heads."""
     for album, records in _albums(source, 0, min(photos, writer.store.end())):
         writer.edit(
             enumerate(records, album * ALBUM), lambda edit, new: edit.set_regions(new[0], new[1].tobytes())

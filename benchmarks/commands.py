@@ -1,4 +1,4 @@
-"""Whole commands on 100,000 and a million synthetic photos: none may grow faster than its job."""
+"""Times whole commands on 100,000 and a million synthetic photos, to show how each grows with the index."""
 
 import subprocess
 import sys
@@ -21,7 +21,7 @@ from deixis.query.engine import Engine
 from .archives import cache, evict, real, sizes, synthetic
 from .queries import recurring
 from .report import Figure, main
-from .search import apart, uncached
+from .search import in_new_process, uncached
 
 _QUERY = "a dog to the left of a bicycle"
 
@@ -48,7 +48,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 
 def _upkeep(store: Store, source: Store, work: Path, name: str) -> Iterator[Figure]:
-    """A hundred real photos are added, used, and taken out again."""
+    """Time adding a hundred real photos and using them, remove them, and time the whole-index commands."""
     numbers, before = source.numbers()[:100], Manifest.read(store).segments
     photos, start = source.photos(numbers), store.end()
     files = [Path(photo.path) for photo in photos]
@@ -89,7 +89,7 @@ def _entry(file: Path, record: np.void) -> FileResult:
 def _batch(store: Store, work: Path, length: int) -> Iterator[Figure]:
     texts = recurring(length)
     (work / "list.txt").write_text("\n".join(texts))
-    single = 1 / np.mean(apart(_singles, store.folder, texts[:30]))
+    single = 1 / np.mean(in_new_process(_singles, store.folder, texts[:30]))
     rate = length / _deixis(store, "batch", work / "list.txt", "--out", work / "hits.jsonl", runs=1)
     yield Figure(
         f"single warm searches with no cached phrases, {store.count():,} synthetic photos",
@@ -114,7 +114,7 @@ def _deixis(store: Store | None, *arguments: object, runs: int = 3) -> float:
 
 
 def _seconds(command: list[object], runs: int) -> float:
-    """The least of some runs, so the files are in the system's cache."""
+    """Return the least time of several runs, which is one with the files in the system's cache."""
     times = []
     for _ in range(runs):
         began = time.perf_counter()

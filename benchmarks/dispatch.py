@@ -29,8 +29,8 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
     counts, each = ((1, 2), 10) if quick else ((1, 2, 4, 8, 16), 60)
     model = Replay(recorded(work), DELAY)
     # The actors only sleep, so Ray is told of more cores and memory than there may be.
-    roomy = {"RAY_OVERRIDE_RESOURCES": json.dumps({"memory": 2**40})}
-    with patch.dict(os.environ, roomy), connect(None, cpus=max(counts)):
+    ample_memory = {"RAY_OVERRIDE_RESOURCES": json.dumps({"memory": 2**40})}
+    with patch.dict(os.environ, ample_memory), connect(None, cpus=max(counts)):
         for actors in counts:
             rate = _rate(work / f"dispatch-{actors}", model, actors, actors * each)
             yield Figure(f"dispatch, {actors} actors", rate, "photos/s", f"linear is {actors / DELAY:g}")
@@ -38,7 +38,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 
 def _rate(work: Path, model: Replay, actors: int, photos: int) -> float:
-    """From when all actors have started until the last photo is committed."""
+    """Return the photos a second, from when all actors have started until the last photo is committed."""
     from deixis.workers.runtime.actor_pool import ActorPool
 
     write_photos(work / "photos", range(photos))

@@ -41,7 +41,7 @@ _METADATA = Metadata("2024-06-30T12:00:00", camera="Canon EOS R5")
 
 
 class ReplayWorker:
-    """Answers as a GPU's worker would, at once, about files that need not exist."""
+    """Stands in for a GPU's worker. It returns recorded features at once, for files that need not exist."""
 
     def __init__(self, records: Records, gpu: bool, threads: int) -> None:
         self._records = [record.tobytes() for record in records]
@@ -77,7 +77,7 @@ def _name(number: int) -> str:
 
 
 def _commits(folder: Path, records: Records, photos: int) -> Iterator[Figure]:
-    """Through Ray, dispatch and the store, with the actor on the same cores."""
+    """Measure the driver's commit rate and memory through Ray, with the actor on the same cores."""
     pending, peaks, process = Spool[PendingFile](), {}, psutil.Process()
     for number in range(photos):
         pending.append(PendingFile(f"/archive/{_name(number)}", 3_000_000, 1, False))

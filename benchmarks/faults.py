@@ -1,4 +1,4 @@
-"""A hundred seeded kills, each at a random moment of a run, and each followed by the run that must finish it.
+"""Kills a hundred indexing runs at seeded random moments, and checks that the next run finishes each.
 
 Half of the runs create an index. The others update one, and take it to the size at which FAISS files are
 built. Ray takes seconds to start, so most runs are of the size that a plain worker process handles;
@@ -86,7 +86,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 
 class Trial:
-    """An archive, perhaps an index of its earlier state, and what an undisturbed run makes of them."""
+    """Photos to index, an earlier index of them if it is an update, and the result of an undisturbed run."""
 
     def __init__(self, work: Path, photos: int, model: Replay, update: bool) -> None:
         self.root, self.before, self.folder = work / "photos", work / "before", work / "index"
@@ -112,7 +112,7 @@ class Trial:
             raise RuntimeError("the undisturbed run failed")
 
     def run(self, kill: str, moment: float) -> list[str] | None:
-        """The harm that a kill did. None if by then there was nothing to kill."""
+        """Kill a run and return the `HARMS` that it did, or None if by then there was nothing to kill."""
         with self._start() as driver:
             time.sleep(moment * self.seconds)
             victims = self._workers(driver) if kill == WORKER else [driver]
@@ -130,7 +130,7 @@ class Trial:
         damaged = exists(self.folder) and audit(Store.open(self.folder)) != Audit([], [])
         lost = not committed <= kept.items() <= self.wanted.items() | _contents(self.before).items()
         unfound = _answers(self.folder).keys() != kept.keys()
-        if kill != WORKER:  # a run must survive that by itself
+        if kill != WORKER:  # a run must survive the loss of a worker without being started again
             index(self.root, self.folder, model=self.model)
         store = Store.open(self.folder)
         final = _contents(self.folder), _answers(self.folder), _published(self.folder)
@@ -140,7 +140,7 @@ class Trial:
         return list(compress(HARMS, (leftovers, damaged, lost, unfound, other)))
 
     def _start(self) -> psutil.Popen:
-        """A run that has done its imports. All its processes carry a mark, by which orphans are found."""
+        """Start a run and wait for its imports. A mark in its environment lets orphans be found."""
         shutil.rmtree(self.folder, ignore_errors=True)
         if exists(self.before):
             shutil.copytree(self.before, self.folder)
@@ -159,7 +159,7 @@ class Trial:
         return driver
 
     def _workers(self, driver: psutil.Popen) -> list[psutil.Process]:
-        """As soon as there are any."""
+        """Wait for the driver's worker processes and return them, or none if the driver ends first."""
         while driver.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = {process: " ".join(process.cmdline()) for process in driver.children(recursive=True)}
@@ -193,7 +193,7 @@ def _contents(folder: Path) -> dict[str, bytes]:
 
 
 def _answers(folder: Path) -> dict[str, float]:
-    """The score of every file that a search finds."""
+    """Return the score of every file that a search finds."""
     hits = Engine(folder).search("a spoon right of a cup", 1000, min_score=0) if exists(folder) else []
     return {path: round(hit.score, 3) for hit in hits for path in (hit.path, *hit.copies)}
 

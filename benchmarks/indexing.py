@@ -35,7 +35,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 
 def _compare(work: Path, device: str, photos: int, batches: Sequence[int], target: str) -> Iterator[Figure]:
-    """The stock loop gets the better of its batch sizes, and is never charged for its start."""
+    """Yield both rates on one device. The stock loop gets its best batch size, and its start is not timed."""
     stock = StockLoop(device, core_count())
     hardware = torch.cuda.get_device_name() if device == "cuda" else f"{core_count()} cores"
     for label, size in SIZES.items():
@@ -52,7 +52,7 @@ def _compare(work: Path, device: str, photos: int, batches: Sequence[int], targe
 
 
 def _write_photos(folder: Path, size: tuple[int, int], count: int) -> list[Path]:
-    """The samples with a sensor's noise, which gives a camera's file size. A tail makes each file new."""
+    """Write the sample photos with noise, to reach a camera's file size. Appended bytes make each unique."""
     files, chance = [], np.random.default_rng(0)
     for sample in sorted(SAMPLES.glob("*.jpg")):
         pixels = np.asarray(Image.open(sample).convert("RGB").resize(size))
@@ -75,7 +75,7 @@ def _stock_rate(stock: StockLoop, paths: Sequence[Path], batch: int) -> float:
 
 
 def _rates(root: Path, folder: Path, device: str, photos: int) -> tuple[float, float]:
-    """Photos a second from the first commit to the last, and over the life of the process."""
+    """Return the photos a second from the first commit to the last, and over the life of the process."""
     command = [Path(sys.executable).with_name("deixis"), "index", root, "--index", folder, "--format", "json"]
     # One card, as the stock loop has.
     card = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0] if device == "cuda" else ""

@@ -27,7 +27,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 
 def _run(work: Path, length: int) -> tuple[int, float]:
-    """The command's peak private bytes, and its seconds."""
+    """Run `deixis batch` on a list of this length, and return its peak private bytes and its seconds."""
     lines = (f"q{number},{query}\n" for number, query in zip(range(length), cycle(QUERIES), strict=False))
     (work / "list.csv").write_text("id,query\n" + "".join(lines))
     command = [Path(sys.executable).with_name("deixis"), "batch", "list.csv", "--out", "hits.parquet"]

@@ -14,9 +14,8 @@ from typing import Any
 from deixis.models.pooling.relations import canonical
 from deixis.query.parse import parse
 
+from .archives import DATA
 from .report import Figure, main
-
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 # NumPy is left out, since a search has loaded it already.
 _LOAD = """
@@ -29,12 +28,12 @@ print(time.perf_counter() - began)
 
 
 def is_set_aside(sentence: str) -> bool:
-    """The fixed rule that keeps a fifth of VSR's statements out of development."""
+    """Return whether a sentence is in the fixed fifth of VSR's statements that is kept out of development."""
     return zlib.crc32(sentence.encode()) % 5 == 0
 
 
 def span_f1(sentences: list[dict[str, Any]]) -> float:
-    """Exact spans, against every marked phrase. Marked pronouns, which it resolves, count as misses."""
+    """Return the F1 of exact spans against every marked phrase. Marked pronouns count as misses."""
     right = total = 0
     for sentence in sentences:
         marked = {(p["start"], p["start"] + len(p["text"])) for p in sentence["phrases"]}
@@ -45,7 +44,7 @@ def span_f1(sentences: list[dict[str, Any]]) -> float:
 
 
 def is_read_right(sentence: str, relation: str) -> bool:
-    """One relation, the labelled one, from the first noun to the second, with both nouns whole."""
+    """Return whether the parse has both nouns whole, and only the labelled relation from first to second."""
     query = parse(sentence)
     if len(query.phrases) != 2 or [(r.subject, r.object, r.negated) for r in query.relations] != [
         (0, 1, False)

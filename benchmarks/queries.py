@@ -84,7 +84,7 @@ _NOUNS = (
 
 
 def recurring(count: int) -> list[str]:
-    """Up to 1,520 different queries whose phrases recur."""
+    """Return `count` different queries, at most 1,520, that are made of the same 20 nouns."""
     texts = [
         f"a {one} {relation} a {other}"
         for one, other in permutations(_NOUNS.split(), 2)

@@ -46,7 +46,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 
 def _judged(most: int) -> dict[str, list[Query]]:
-    """The first of each kind in the test set's own lists."""
+    """Return the first `most` queries of each kind in the test set's own lists."""
     found = defaultdict(list)
     for name in ("spatial", "captions"):
         if (path := DATA / "coco-test" / f"{name}.jsonl").exists():
@@ -89,7 +89,7 @@ def _recalls(folder: Path, kinds: dict[str, list[Query]], name: str, work: Path)
 
 
 def _references(folder: Path, kept: Path, queries: list[Query]) -> list[NDArray[np.int64]]:
-    """For each query, (2, 10): its best photos, and their ranks by the rough score."""
+    """Return a (2, 10) array for each query: its best photos' numbers, and their ranks by the rough score."""
     engine = Engine(folder, threads=1)
     [store], ranker = engine.stores, engine.ranker
     numbers = np.flatnonzero(store.live())
@@ -97,7 +97,7 @@ def _references(folder: Path, kept: Path, queries: list[Query]) -> list[NDArray[
     def chunks(some: NDArray[np.int64]) -> Iterator[Regions]:
         return (Regions(store.records(some[start : start + _CHUNK])) for start in range(0, len(some), _CHUNK))
 
-    # A file is named after some photos' scores, so any change to the heads or the ranker leaves it behind.
+    # A cached file is named by a hash of some scores, so other heads or another ranker do not reuse it.
     encodings, first, paths = list(map(ranker.encode, queries)), next(chunks(numbers)), []
     for encoded in encodings:
         scores = np.stack([ranker.rough(encoded, first), ranker.score(encoded, first).logits])

@@ -19,7 +19,7 @@ from deixis.workers.indexing.job import index
 
 
 def recorded(work: Path) -> Records:
-    """What the real models make of three real photos."""
+    """Return the real models' records of three real photos."""
     names = ("astronaut.png", "coffee.png", "motorcycle_left.png")
     index([Path(skimage.data.__file__).with_name(name) for name in names], work / "recorded")
     store = Store.open(work / "recorded")
@@ -28,7 +28,7 @@ def recorded(work: Path) -> Records:
 
 @dataclass(frozen=True)
 class Replay:
-    """A model, and its own factory. It takes `delay` seconds a batch, and no core."""
+    """A stand-in model, and its own factory. It sleeps `delay` seconds and returns recorded features."""
 
     records: Records
     delay: float = 0
@@ -50,7 +50,7 @@ class Replay:
 
 
 def write_photos(folder: Path, seeds: range) -> None:
-    """Tiny photos, all different."""
+    """Write a tiny photo of random noise for each seed."""
     folder.mkdir(parents=True, exist_ok=True)
     for seed in seeds:
         noise = np.random.default_rng(seed).integers(0, 256, (16, 16, 3), np.uint8)

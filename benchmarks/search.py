@@ -34,9 +34,9 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
     queries, medians = list(chain.from_iterable(by_kind().values())), []
     for photos in sizes(quick):
         store, name = synthetic(work, photos), f"{photos:,} synthetic photos"
-        stock = np.median(apart(_stock, store.folder, queries))
+        stock = np.median(in_new_process(_stock, store.folder, queries))
         cache(store)
-        times, memory, deep = apart(_ours, store.folder, queries)
+        times, memory, deep = in_new_process(_ours, store.folder, queries)
         median, slow = np.percentile(times["all"], [50, 95])
         medians.append(median)
         goals = ("<= 0.5", "<= 1.5", "< 1,500") if photos == sizes(quick)[1] else ("", "", "")
@@ -54,14 +54,14 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
     yield Figure("growth of the median between those sizes", medians[1] / medians[0], "x", "<= 3")
 
 
-def apart(job: Callable[..., T], *arguments: object) -> T:
-    """In a new process, so that neither side has the other's threads or memory."""
+def in_new_process(job: Callable[..., T], *arguments: object) -> T:
+    """Return the result of a job that is run in a new process, so that it shares no threads or memory."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(job, *arguments).result()
 
 
 def uncached(engine: Engine, queries: list[Query] | list[str]) -> dict[str, list[float]]:
-    """Seconds for each query and for its stages, with nothing remembered of its words."""
+    """Return the seconds that each query and each of its stages takes, with every cache of phrases empty."""
     times: dict[str, list[float]] = {"all": [], "encoding": [], "reranking": []}
     score = Retriever.score
 
@@ -93,7 +93,7 @@ def _ours(folder: Path, queries: list[Query]) -> tuple[dict[str, list[float]], i
     # The first pass also pays the system for mapping each page that it touches.
     first = uncached(engine, queries)["all"]
     times = uncached(engine, queries) | {"first": first}
-    for query in queries:  # this time remembering
+    for query in queries:  # with the caches on, so that their memory is counted
         engine.search(query)
     deep = min(len(engine.search(query, 1000, 0)) for query in queries[::11])
     memory = psutil.Process().memory_info()

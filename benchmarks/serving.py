@@ -33,7 +33,7 @@ BROWSER_CONNECTIONS = 6
 
 
 class Client:
-    """One connection that is kept alive. The standard library's, since it costs the least."""
+    """One connection that is kept alive. It uses the standard library's client, which adds the least time."""
 
     def __init__(self, address: str) -> None:
         self._connection = HTTPConnection(address, timeout=120)
@@ -63,7 +63,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
         with _serving(searched.folder) as (address, _):
             yield from _overhead(f"{name} photos", Engine(searched.folder), address, texts, 1 if quick else 5)
     with _serving(store.folder) as (address, server):
-        yield from _crowd(address, server, texts, 6 if quick else 60)
+        yield from _many_clients(address, server, texts, 6 if quick else 60)
     large = _large_photos(work, store, 8 if quick else 24)
     with _serving(store.folder, large.folder) as (address, _):
         yield from _thumbnails(address, [photo.id for photo in large.photos(large.numbers())], texts[5:10])
@@ -87,7 +87,7 @@ def _milliseconds(action: Callable[..., object], *arguments: object) -> float:
 
 
 def _overhead(name: str, engine: Engine, address: str, texts: list[str], rounds: int) -> Iterator[Figure]:
-    """The first round encodes the phrases. Later ones are quicker, so HTTP weighs the most in them."""
+    """Compare searches over HTTP with those in process, with new phrases and then with cached ones."""
     times = np.zeros((len(texts) * (rounds + 1), 2))
     with closing(Client(address)) as client:
         ways = (partial(engine.search, min_score=0), client.search)
@@ -100,7 +100,7 @@ def _overhead(name: str, engine: Engine, address: str, texts: list[str], rounds:
         yield Figure(f"{name}, {state}: over HTTP", served / direct, "×", "≤ 1.2")
 
 
-def _crowd(address: str, server: psutil.Process, texts: list[str], seconds: float) -> Iterator[Figure]:
+def _many_clients(address: str, server: psutil.Process, texts: list[str], seconds: float) -> Iterator[Figure]:
     end = time.monotonic() + seconds
 
     def visit(start: int) -> tuple[list[float], int]:
@@ -133,7 +133,7 @@ def _crowd(address: str, server: psutil.Process, texts: list[str], seconds: floa
 
 
 def _large_photos(work: Path, source: Store, count: int) -> Store:
-    """12-megapixel JPEGs, with grain so that they are as heavy as a camera's. Their features are replayed."""
+    """Return an index of 12-megapixel JPEGs with replayed features. Noise makes them a camera's size."""
     folder = work / f"large-{count}"
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     enlarged = np.asarray(Image.fromarray(skimage.data.coffee()).resize((4000, 3000)), np.int16)

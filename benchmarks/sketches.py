@@ -54,7 +54,7 @@ def figures(engine: Engine, folder: Path, most: int | None = None) -> Iterator[F
 
 
 def cases(folder: Path, choice: Choice) -> Iterator[tuple[str, list[Thing]]]:
-    """Each photo that has three such things, and its sketch."""
+    """Yield the name and the sketch of each photo for which `choice` gives three things or more."""
     random = Random(0)
     for photo in map(json.loads, (folder / "labels.jsonl").read_text("utf-8").splitlines()):
         width, height = photo["width"], photo["height"]
@@ -68,7 +68,7 @@ def cases(folder: Path, choice: Choice) -> Iterator[tuple[str, list[Thing]]]:
 
 
 def _moved(box: Box, random: Random) -> Box:
-    """What leaves the frame is cut off. A box that would leave it altogether is moved anew."""
+    """Return the box shifted at random and clipped to the frame. A shift that loses it is drawn again."""
     while True:
         shift = [random.uniform(-SHIFT, SHIFT), random.uniform(-SHIFT, SHIFT)] * 2
         x0, y0, x1, y1 = (min(max(edge + by, 0), 1) for edge, by in zip(box, shift, strict=True))

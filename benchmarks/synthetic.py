@@ -102,7 +102,7 @@ def _moved(boxes: Floats, random: np.random.Generator) -> tuple[Floats, Ints]:
 
 
 def _neighbours(vectors: Floats) -> Ints:
-    """(N, _ALIKE): vectors near each one, itself among them only if there are too few."""
+    """Return the (N, _ALIKE) rows of each vector's neighbours, padded with its own row if need be."""
     index = faiss.index_factory(vectors.shape[1], f"IVF{len(vectors) // 1000 + 1},Flat")
     index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 64, 1
     index.train(vectors)

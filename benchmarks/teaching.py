@@ -42,17 +42,17 @@ def figures(index: Path, folder: Path, most: int | None = None) -> Iterator[Figu
     measured = defaultdict[tuple[str, str], list[float]](list)
     with Engine(index) as engine:
         for name, boxes in list(_classes(folder).items())[:most]:
-            for way, unit, value in _lessons(engine, Filters(str(folder)), name, boxes):
+            for way, unit, value in _class_figures(engine, Filters(str(folder)), name, boxes):
                 measured[way, unit].append(value)
     for (way, unit), values in measured.items():
         target = _TARGETS.get(way, "") if unit == "mAP" else ""
         yield Figure(f"{len(values)} classes of {folder.name}: {way}", mean(values), unit, target)
 
 
-def _lessons(
+def _class_figures(
     engine: Engine, filters: Filters, name: str, boxes: dict[str, Box]
 ) -> Iterator[tuple[str, str, float]]:
-    """Yield one class's figures. None counts the five photos, and some leave out the marked ones too."""
+    """Yield one class's figures. All leave out the five example photos, and some the marked photos too."""
     index, shown = engine.stores[0].folder, Random(name).sample(sorted(boxes), BOXES)
     first = [Mark(path, boxes[path]) for path in shown]
 

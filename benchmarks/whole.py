@@ -1,7 +1,7 @@
 """The baseline for searching: the stock SigLIP 2 text tower, and a flat float32 scan of whole-photo vectors.
 
-Run as `python whole.py MODEL QUERY`, it is the script that a cold search is set beside. Run as
-`python whole.py MODEL LIST.txt VECTORS.npy OUT.jsonl`, it is the script that `deixis batch` is set beside.
+Run as `python whole.py MODEL QUERY`, it is the baseline for a cold search. Run as
+`python whole.py MODEL LIST.txt VECTORS.npy OUT.jsonl`, it is the baseline for `deixis batch`.
 """
 
 import json
@@ -33,7 +33,7 @@ class StockText:
 
 
 def nearest(scenes: NDArray[np.float32], vector: NDArray[np.float32], k: int) -> list[int]:
-    """On all cores, which FAISS's flat index does not use for a single query."""
+    """Return the `k` nearest rows. For one query PyTorch uses all cores, and FAISS's flat index does not."""
     return torch.mv(torch.from_numpy(scenes), torch.from_numpy(vector)).topk(k).indices.tolist()
 
 
