@@ -164,7 +164,7 @@ class Trial:
             with suppress(psutil.NoSuchProcess):
                 family = {process: " ".join(process.cmdline()) for process in driver.children(recursive=True)}
                 if found := [
-                    one for one, line in family.items() if "ray::Photo" in line or "workers.child" in line
+                    one for one, line in family.items() if "ray::Photo" in line or "child_pool" in line
                 ]:
                     return found
             time.sleep(0.05)
