@@ -42,9 +42,9 @@ class InstanceScores:
     def by_prn(self, phrases: PhraseVectors, photos: Regions, count: int, preference: Floats) -> Candidates:
         """Return `count` regions and stuff for each phrase and photo, as `Proposer.propose` chooses them."""
         found = self.proposer.propose(phrases, photos, count, preference)
-        pairs = np.indices(found.regions.shape[:2]).reshape(2, -1)
+        photo_rows, phrase_rows = np.indices(found.regions.shape[:2]).reshape(2, -1)
         columns = (column.reshape(-1, *column.shape[2:]) for column in vars(found).values())
-        inputs = self.prn_inputs(phrases, photos, PhotoPhrases(*pairs, *columns))
+        inputs = self.prn_inputs(phrases, photos, PhotoPhrases(photo_rows, phrase_rows, *columns))
         [logits] = self._heads.network("prn/instances")(*inputs.values())
         return Candidates(found.regions, found.boxes, logits.reshape(found.regions.shape))
 
@@ -93,8 +93,10 @@ class PhotoPhrases:
 
 def rule_features(found: Candidates, scene: Floats) -> Floats:
     """Return (N, P, K, 8): the logit, the size, whether a better candidate overlaps, `scene`, and a one."""
-    overlapping = iou(found.boxes[..., None, :], found.boxes[..., None, :, :]) > 0.45
-    doubles = (overlapping & (found.logits[..., None, :] > found.logits[..., None])).any(-1)
+    # NumPy is quick only along a long, contiguous axis, so in memory the photos come last.
+    boxes, logits = np.asfortranarray(found.boxes), np.asfortranarray(found.logits)
+    overlapping = iou(boxes[..., None, :], boxes[..., None, :, :]) > 0.45
+    doubles = (overlapping & (logits[..., None, :] > logits[..., None])).any(-1)
     sizes = np.log(area(found.boxes).clip(max=0.05)) + 3
     columns = found.logits, sizes, doubles, *np.moveaxis(scene, -1, 0)[..., None], np.float32(1)
-    return np.stack(np.broadcast_arrays(*columns), -1)
+    return np.ascontiguousarray(np.stack(np.broadcast_arrays(*columns), -1))

@@ -11,7 +11,7 @@ from deixis.models.regions import Regions
 Columns: TypeAlias = dict[str, NDArray[Any]]
 """Named arrays with a row for each photo."""
 
-Readers: TypeAlias = Mapping[Hashable, Callable[[Regions], Columns]]
+Readers: TypeAlias = Mapping[Any, Callable[[Regions], Columns]]
 """Functions of photos' records. A photo's row depends only on its own record and on the function's key."""
 
 

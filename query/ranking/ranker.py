@@ -122,7 +122,7 @@ class Ranker:
         """Return the vector whose product with a whole photo is its part of the rough score."""
         vectors = encoded.scene | {"other_words_cells": encoded.scene.get("other_words", 0)}
         weighted = (self.fusion.weight(term, encoded.verbosity) * vector for term, vector in vectors.items())
-        return COSINE_SCALE * sum(weighted, np.zeros(SCENE_DIMS, np.float32))
+        return COSINE_SCALE * np.asarray(sum(weighted, np.zeros(SCENE_DIMS, np.float32)))
 
     def _read(
         self, encoded: EncodedQuery, photos: Regions | PhotoSource, least: int, prn: bool, others: Readers

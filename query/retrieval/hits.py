@@ -28,7 +28,7 @@ def as_hits(
         if not photo.paths:  # it was removed during the search
             continue
         rank, (path, *copies) = rank + 1, shown_first(photo, filters)
-        width, height = each.store.records([each.number], cells=False)["size"][0].tolist()
+        width, height = _size(each)
         hit = Hit(
             rank,
             path,
@@ -44,6 +44,12 @@ def as_hits(
             metadata=photo.metadata,
         )
         yield _with_scores(hit, each, fusion, explain) if isinstance(each, RankedPhoto) else hit
+
+
+def _size(photo: Numbered) -> list[int]:
+    if isinstance(photo, RankedPhoto):
+        return photo.scored.sizes[photo.row].tolist()
+    return photo.store.records([photo.number], cells=False)["size"][0].tolist()
 
 
 def _with_scores(hit: Hit, ranked: RankedPhoto, fusion: Fusion, explain: bool) -> Hit:

@@ -34,8 +34,8 @@ _WATCHED, _RISKY, _TOLERATED = 10, 0.35, 0.1
 _RANKED = 300  # photos that are scored in full, at least
 _READ = 3  # for each of those
 _WORTH_NARROWING = 2  # photos for each that would be read
-_ROUGH_CHUNK, _CHUNK = 150, 75  # records at a time: few enough that BLAS starts no threads of its own
-_CHUNKS_AT_ONCE = 8  # at most, in one call of the ranker
+_ROUGH_CHUNK, _CHUNK = 300, 150  # records that are read at a time
+_CHUNKS_AT_ONCE = 4  # at most, in one call of the ranker
 
 
 class RankedPhoto(NamedTuple):
@@ -160,7 +160,7 @@ class Retriever:
             self._scoring += 1
             threads = max(1, self._threads // self._scoring)
         try:
-            size = min(max(-(-len(ordered) // threads), chunk), _CHUNKS_AT_ONCE * chunk)
+            size = min(max(-(-len(ordered) // threads), chunk // 2), _CHUNKS_AT_ONCE * chunk)
             parts = (ordered[start : start + size] for start in range(0, len(ordered), size))
             for results in (self._pool.map if threads > 1 else map)(job, parts):
                 yield from results
