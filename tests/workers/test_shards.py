@@ -61,7 +61,7 @@ def rows(path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="a node's current folder in /proc stands for its disk")
-def test_shards_give_one_ranking_until_the_last_replica_is_lost(ray_cluster, indexes):
+def test_shards_give_one_ranking_until_the_last_replica_is_lost(ray_cluster, indexes, monkeypatch):
     def add_node(name, shard):
         shutil.copytree(indexes / shard, indexes / name / shard)
         with chdir(indexes / name):
@@ -70,7 +70,8 @@ def test_shards_give_one_ranking_until_the_last_replica_is_lost(ray_cluster, ind
     add_node("first", "east")
     replicas = [add_node(name, "west") for name in ("second", "third")]
     shards = [Path("/proc/self/cwd", shard) for shard in PHOTOS]  # the driver holds neither
-    (queries := indexes / "queries.txt").write_text("\n".join(QUERIES * 250))
+    (queries := indexes / "queries.txt").write_text("\n".join(QUERIES * 8))
+    monkeypatch.setattr("deixis.workers.search_actors._CHUNK_QUERIES", 2)  # so most are sent after the loss
     options = {"k": 4, "min_score": 0}
     batch(queries, indexes / "whole.jsonl", indexes / "whole", **options)
 
