@@ -1,10 +1,10 @@
 """Reads photos that may lie in any of several indexes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.record import RECORD, Records
+
+StageProgress: TypeAlias = Callable[[str, int, int], object]
+"""A callback that takes a stage's name, the photos done, and their total."""
 
 
 class Numbered(Protocol):

@@ -16,7 +16,7 @@ from deixis.models.regions import Regions
 from deixis.query.annotation.instances import MIN_SCORE, AnnotatedPhoto, InstanceFinder, name_queries
 from deixis.query.archive.resolver import Resolver
 from deixis.query.archive.retriever import ArchiveRetriever
-from deixis.query.collection import Numbered, check_backbones
+from deixis.query.collection import Numbered, StageProgress, check_backbones
 from deixis.query.graph import Box, Query
 from deixis.query.grounding import single_photo
 from deixis.query.hit import Answer, Grounding, Hit
@@ -26,7 +26,7 @@ from deixis.query.lists.grouped_search import search_in_groups
 from deixis.query.options import HitOptions, Sort
 from deixis.query.parse import parse, parse_caption
 from deixis.query.ranking.ranker import Ranker
-from deixis.query.retrieval.all_matches import AllMatches, StageProgress
+from deixis.query.retrieval.all_matches import AllMatches
 from deixis.query.retrieval.hits import as_hits
 from deixis.query.retrieval.photo_features import PhotoFeatures, PhotoRef
 from deixis.query.retrieval.selection import Selection, Selector

@@ -72,6 +72,11 @@ class Relation:
     negated: bool = False  # "a dog not on a sofa"
     second_object: int | None = None  # for "between" alone
 
+    @property
+    def ends(self) -> tuple[int, ...]:
+        """The indexes of the phrases that it joins, the subject first."""
+        return (self.subject, self.object, *([] if self.second_object is None else [self.second_object]))
+
 
 @dataclass(frozen=True)
 class Tag:
@@ -102,6 +107,11 @@ class Query:
     ignored: tuple[str, ...] = ()  # words of purpose, such as "for the cover", which are not searched
     tags: tuple[Tag, ...] = ()
     alternatives: tuple["Query", ...] = ()  # other readings of the text; a photo is ranked by its best
+
+    @property
+    def related(self) -> set[int]:
+        """The indexes of the phrases that take part in a relation."""
+        return {end for link in self.relations for end in link.ends}
 
     @property
     def uses_metadata(self) -> bool:

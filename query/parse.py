@@ -13,7 +13,7 @@ from deixis.query.language.limits import MAX_COUNT, check_count, check_phrases, 
 from deixis.query.language.structured import is_structured, read_structured
 from deixis.query.language.words import join_words, split_words
 
-__all__ = ["parse", "parse_caption", "read_phrase"]
+__all__ = ["is_as_parsed", "parse", "parse_caption", "read_phrase"]
 
 
 def parse(text: str, is_known: Callable[[str], bool] | None = None) -> Query:
@@ -33,6 +33,14 @@ def parse_caption(text: str) -> Query:
     query = _read(text)
     phrases = (replace(p, count=None) if _largest_bound(p) > MAX_COUNT else p for p in query.phrases)
     return replace(query, phrases=tuple(phrases))
+
+
+def is_as_parsed(query: Query, parser: Callable[[str], Query] = parse) -> bool:
+    """Return whether a query is just what its text says, and was not drawn or changed by a program."""
+    try:
+        return parser(query.text) == query
+    except UsageError:
+        return False
 
 
 def _largest_bound(phrase: Phrase) -> int:

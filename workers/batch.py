@@ -15,6 +15,7 @@ from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import exists
 from deixis.models.heads import HeadsChoice
 from deixis.query.archive.resolver import Resolver
+from deixis.query.collection import StageProgress
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
@@ -22,7 +23,6 @@ from deixis.query.language.limits import check_k
 from deixis.query.lists.query_list import BatchSummary, QueryLine, read_queries, write_answers
 from deixis.query.options import HitOptions
 from deixis.query.parse import parse
-from deixis.query.retrieval.all_matches import StageProgress
 from deixis.query.teaching.lexicon import Lexicon
 from deixis.workers.search_actors import Answers, BatchRequest, answer_on_cluster
 

@@ -86,8 +86,7 @@ def _print_tables(query: Query) -> None:
         )
     relations = Table("Subject", "Relation", "Object", box=None, pad_edge=False)
     for relation in query.relations:
-        ends = (relation.subject, relation.object, relation.second_object)
-        subject, *objects = (f"{at} {printable(query.phrases[at].text)}" for at in ends if at is not None)
+        subject, *objects = (f"{at} {printable(query.phrases[at].text)}" for at in relation.ends)
         relations.add_row(subject, "not " * relation.negated + relation.relation, " and ".join(objects))
     for table in (phrases, relations):
         if table.rows:

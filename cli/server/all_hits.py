@@ -10,8 +10,8 @@ from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
 from deixis.cli.server.responses import to_json
+from deixis.query.collection import StageProgress
 from deixis.query.hit import Hit
-from deixis.query.retrieval.all_matches import StageProgress
 
 Scan: TypeAlias = Callable[[StageProgress], tuple[dict[str, Any], Iterator[Hit]]]
 """It returns a search's results, whose last field holds the first hits, and an iterator of the rest."""

@@ -18,12 +18,12 @@ from deixis.cli.server.responses import json_response
 from deixis.cli.server.schema import Reading, Results, Search, SearchOptions, TextSearch
 from deixis.hardware import core_count
 from deixis.indexer.upkeep.catalogue import explain_no_match
+from deixis.query.collection import StageProgress
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
 from deixis.query.language.sketch import sketch
 from deixis.query.parse import parse
-from deixis.query.retrieval.all_matches import StageProgress
 
 
 def routes(engine: Engine, examples: Examples) -> APIRouter:

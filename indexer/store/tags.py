@@ -15,7 +15,6 @@ from deixis.indexer.store.layout import ID
 from deixis.indexer.store.photo_metadata import stored_metadata
 from deixis.indexer.store.postings import Value, read_numbers, read_values, term_key
 from deixis.indexer.store.reader import Store
-from deixis.indexer.store.tag_matching import photos_matching
 from deixis.indexer.store.transaction import Transaction
 
 Numbers = NDArray[np.int64]
@@ -43,17 +42,13 @@ class Tags:
         """Return the photos that have exactly this value. A level of a nested keyword is a value."""
         return self._store.database.read(lambda tables: read_numbers(tables, term_key(field, value)))
 
-    def matching(self, field: Field, text: str) -> Numbers:
-        """Return the photos that the field's filter passes, for which "Maria" may mean "Maria Silva"."""
-        return np.flatnonzero(self._store.database.read(lambda tables: photos_matching(tables, field, text)))
-
-    def with_words(self, text: str, folders: bool = True) -> Numbers:
+    def with_words(self, text: str) -> Numbers:
         """Return the photos that have every word of the text, in any order and with no stemming.
 
-        A word may be in a keyword, the title, the caption, the file's name or, with `folders`, the name of
-        a folder from the source down.
+        A word may be in a keyword, the title, the caption, the file's name or the name of a folder from
+        the source down.
         """
-        by_word = self._words_of_folders() if folders else {}
+        by_word = self._words_of_folders()
 
         def with_word(tables: Transaction, word: str) -> NDArray[np.bool_]:
             found = np.zeros(tables.meta("next_number"), bool)

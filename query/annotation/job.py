@@ -13,10 +13,10 @@ from deixis.models.heads import HeadsChoice
 from deixis.query.annotation.coco import write_coco
 from deixis.query.annotation.instances import MIN_SCORE, AnnotatedPhoto, name_queries
 from deixis.query.annotation.yolo import write_yolo
+from deixis.query.collection import StageProgress
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.lists.table_writer import Columns, write_rows
-from deixis.query.retrieval.all_matches import StageProgress
 
 LIKELY = 0.5  # the score from which an instance is more likely right than wrong
 

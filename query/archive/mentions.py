@@ -222,9 +222,7 @@ class _Finder:
         for number, phrase in enumerate(query.phrases):
             if not _overlaps(phrase, run):
                 continue
-            links = [
-                link for link in query.relations if number in (link.subject, link.object, link.second_object)
-            ]
+            links = [link for link in query.relations if number in link.ends]
             if phrase.negated or phrase.count or phrase.position or phrase.extreme:
                 return False
             if links and not (run.follows(_OCCASION) and not is_thing(run.typed)):

@@ -82,7 +82,7 @@ class NamedRegions:
 
     def _relations(self, number: int) -> set[str]:
         links = self._query.relations
-        return {link.relation for link in links if number in (link.subject, link.object, link.second_object)}
+        return {link.relation for link in links if number in link.ends}
 
     def _needs_body(self, number: int) -> bool:
         """Return whether a face will not do. The templates of "holding" and "on" were learned from bodies."""

@@ -43,7 +43,7 @@ class _Edit(NamedTuple):
     tag: Tag
 
 
-def read_with(plain: Query, tags: Sequence[Tag], parse: Callable[[str], Query]) -> Query:
+def read_with_tags(plain: Query, tags: Sequence[Tag], parse: Callable[[str], Query]) -> Query:
     """Return the reading in which each tag's span means that tag. `plain` is the parse of the whole text.
 
     If nothing is left for the models to judge, the reading has no scene and no relations.
@@ -147,7 +147,7 @@ def _edit(plain: Query, tag: Tag, earliest: int, structured: bool) -> _Edit:
 
 
 def _is_in_relation(plain: Query, start: int, end: int) -> bool:
-    related = _related(plain)
+    related = plain.related
     return any(
         phrase.span
         and phrase.span[0] <= start
@@ -155,10 +155,6 @@ def _is_in_relation(plain: Query, start: int, end: int) -> bool:
         and (number in related or phrase.position)
         for number, phrase in enumerate(plain.phrases)
     )
-
-
-def _related(query: Query) -> set[int | None]:
-    return {end for link in query.relations for end in (link.subject, link.object, link.second_object)}
 
 
 def _rewrite(text: str, edits: Sequence[_Edit]) -> str:
@@ -193,7 +189,7 @@ def _with_people(graph: Query, edits: Sequence[_Edit], structured: bool) -> Quer
 
     Someone who is named twice is one phrase. Someone who is simply ruled out needs no phrase.
     """
-    phrases, related, scene = list(graph.phrases), _related(graph), graph.scene
+    phrases, related, scene = list(graph.phrases), graph.related, graph.scene
     tags: list[Tag] = []
     same_as: dict[int, int | None] = {}
     for start, end, replacement, tag in edits:

@@ -9,11 +9,11 @@ from itertools import product
 from deixis.errors import UsageError
 from deixis.indexer.store.reader import Store
 from deixis.query.archive.mentions import Mention, find_mentions, is_thing
-from deixis.query.archive.readings import content_words, read_with, searched_words, with_choices_apart
+from deixis.query.archive.readings import content_words, read_with_tags, searched_words, with_choices_apart
 from deixis.query.archive.vocabulary import ArchiveVocabulary
 from deixis.query.graph import Query, Tag
 from deixis.query.language.english.lexicon import ARTICLES
-from deixis.query.parse import parse
+from deixis.query.parse import is_as_parsed, parse
 from deixis.query.teaching.lexicon import Lexicon
 
 MAX_READINGS = 8  # each costs a search
@@ -24,7 +24,7 @@ _THING_WORDS = 0.35  # a folder called "dog" passes the cut-off, but comes after
 
 
 class Resolver:
-    """It is thread-safe, and follows the indexes' commits."""
+    """Resolves queries against some indexes. It is thread-safe, and follows their commits."""
 
     def __init__(self, stores: Sequence[Store]) -> None:
         self._stores = list(stores)
@@ -59,13 +59,7 @@ def with_metadata(query: Query, vocabulary: ArchiveVocabulary) -> Query:
         plain = parse(query.text, vocabulary.holds)
     first, *others = _readings(plain, vocabulary)
     resolved = replace(first, alternatives=tuple(others))
-    return resolved if resolved != query and _is_as_parsed(query) else query
-
-
-def _is_as_parsed(query: Query) -> bool:
-    with suppress(UsageError):
-        return parse(query.text) == query
-    return False
+    return resolved if resolved != query and is_as_parsed(query) else query
 
 
 def _readings(plain: Query, vocabulary: ArchiveVocabulary) -> list[Query]:
@@ -73,7 +67,7 @@ def _readings(plain: Query, vocabulary: ArchiveVocabulary) -> list[Query]:
     mentions, readings = find_mentions(plain, vocabulary), list[Query]()
     for tags in _choices(mentions):
         with suppress(UsageError):  # such as a place for a triplet's relation
-            reading = read_with(plain, tags, partial(parse, is_known=vocabulary.holds))
+            reading = read_with_tags(plain, tags, partial(parse, is_known=vocabulary.holds))
             # With nothing else to find, mere words are matched as the optional tags of another reading.
             if not (reading.is_settled and any(_is_wording(tag) and not tag.negated for tag in tags)):
                 readings += with_choices_apart(reading)

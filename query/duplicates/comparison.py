@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from deixis.models.packing import unpack_levels
+from deixis.models.packing import DETAIL_UNITS, unpack_levels
 from deixis.models.record import GRID, Floats
 from deixis.models.regions import Regions
 from deixis.query.duplicates.alignment import Alignment
@@ -39,10 +39,10 @@ class Comparison:
     @classmethod
     def of(cls, first: Regions, second: Regions) -> "Comparison":
         """Compare each photo of `first` with the one in the same row of `second`."""
-        looks = [unit(photos.vectors[..., :-1]) for photos in (first, second)]
+        directions = [unit(photos.vectors[..., :-1]) for photos in (first, second)]
         # In quarters, since for a larger product BLAS starts threads, which take a core from searches.
-        quarters = np.split(looks[0], 4, axis=1)
-        cosines = np.concatenate([quarter @ looks[1].transpose(0, 2, 1) for quarter in quarters], axis=1)
+        quarters = np.split(directions[0], 4, axis=1)
+        cosines = np.concatenate([quarter @ directions[1].transpose(0, 2, 1) for quarter in quarters], axis=1)
         alignment = Alignment.fit(first.boxes, second.boxes, cosines)
         margins, pixel_scale = alignment.margins, alignment.scale * second.sizes / first.sizes.clip(1)
 
@@ -60,7 +60,7 @@ class Comparison:
             trim=abs(margins).max(-1),
             overhang=np.minimum(margins.max(-1), -margins.min(-1)),
             stretch=abs(np.diff(np.log(pixel_scale.clip(1e-9)))[:, 0]),
-            variety=np.minimum(*(1 - np.square(each.mean(1)).sum(-1) for each in looks)),
+            variety=np.minimum(*(1 - np.square(each.mean(1)).sum(-1) for each in directions)),
             box_error=np.median(np.take_along_axis(errors, partners, -1), axis=(1, 2)),
             moved=((anywhere > 0.9) & (anywhere - in_place > 0.1)).mean(-1),
             cells=cells.mean(-1),
@@ -94,4 +94,4 @@ def _centred(cells: Floats) -> Floats:
 
 def _log_detail(photos: Regions) -> Floats:
     """Return (N, GRID², 1). One grey level is added, so that noise in flat cells counts for little."""
-    return np.log(photos.records["cell_detail"] + np.float32(4))[..., None]
+    return np.log(photos.records["cell_detail"] + DETAIL_UNITS)[..., None]

@@ -5,7 +5,7 @@ of. Since a photo joins one group only, a poor copy that resembles two different
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,10 @@ from deixis.indexer.store.transaction import Transaction
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.record import Ints
 from deixis.models.regions import Regions
-from deixis.query.collection import Numbered, by_store, read_records
+from deixis.query.collection import Numbered, StageProgress, by_store, read_records
 from deixis.query.duplicates.comparison import Comparison
 from deixis.query.duplicates.neighbours import earlier_neighbours
 from deixis.query.duplicates.signatures import BITS, signatures
-
-Progress = Callable[[str, int, int], object]  # takes a stage's name, the photos done, and their total
 
 _MAX_DISTANCE, _MAX_DISTANCE_AT_SAME_SIZE = 220, 180  # in bits of the signatures
 _CHUNK = 64  # photos or pairs, whose working arrays stay in the processor's cache
@@ -34,7 +32,7 @@ _DOCUMENT_MARGIN = 0.025  # in cosines of the whole photo
 
 
 def group_copies(
-    photos: Sequence[Numbered], text: TextEncoder, progress: Progress | None = None
+    photos: Sequence[Numbered], text: TextEncoder, progress: StageProgress | None = None
 ) -> list[list[int]]:
     """Return the positions of the photos in each group of two or more, the best copy first.
 

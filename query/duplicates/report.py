@@ -8,8 +8,8 @@ from itertools import chain
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.filters import Filters
-from deixis.query.collection import matching_photos, with_all_copies
-from deixis.query.duplicates.grouping import Progress, group_copies
+from deixis.query.collection import StageProgress, matching_photos, with_all_copies
+from deixis.query.duplicates.grouping import group_copies
 from deixis.query.engine import Engine
 
 
@@ -25,7 +25,7 @@ def duplicates(
     indexes: Location | Sequence[Location],
     *,
     filters: Filters | None = None,
-    progress: Progress | None = None,
+    progress: StageProgress | None = None,
 ) -> list[DuplicateGroup]:
     """Return the groups of exact and near copies among the photos that pass the filters, by first path."""
     with Engine(indexes) as engine:
@@ -33,7 +33,7 @@ def duplicates(
 
 
 def find_duplicates(
-    engine: Engine, filters: Filters | None, progress: Progress | None = None
+    engine: Engine, filters: Filters | None, progress: StageProgress | None = None
 ) -> list[DuplicateGroup]:
     """Return what `duplicates` does, for indexes that are open."""
     photos = matching_photos(engine.stores, filters)

@@ -33,13 +33,13 @@ def unit(vectors: Floats) -> Floats:
 
 def _layouts(photos: Regions) -> Floats:
     """Return the lowest spatial frequencies of the regions' vectors, which a light trim hardly changes."""
-    looks = unit(photos.vectors[..., :-1])
-    looks -= looks.mean(1, keepdims=True)
+    directions = unit(photos.vectors[..., :-1])
+    directions -= directions.mean(1, keepdims=True)
     x, y = np.pi * (photos.boxes[..., :2] + photos.boxes[..., 2:]).transpose(2, 0, 1) / 2
     waves = np.stack([np.cos(x), np.cos(y), np.cos(x) * np.cos(y), np.cos(2 * x), np.cos(2 * y)], axis=1)
     waves -= waves.mean(-1, keepdims=True)
     waves *= np.exp(photos.salience.clip(max=0) / 2)[:, None]
-    return unit((waves @ looks).reshape(len(photos), -1))
+    return unit((waves @ directions).reshape(len(photos), -1))
 
 
 @cache

@@ -5,8 +5,8 @@ from itertools import islice
 from typing import TypeVar
 
 from deixis.models.backbone.text_encoder import TextEncoder
-from deixis.query.collection import Numbered
-from deixis.query.duplicates.grouping import Progress, group_copies
+from deixis.query.collection import Numbered, StageProgress
+from deixis.query.duplicates.grouping import group_copies
 
 T = TypeVar("T", bound=Numbered)
 
@@ -27,7 +27,7 @@ def stacks(photos: Iterator[T], count: int, lookahead: int, text: TextEncoder) -
 
 
 def all_stacks(
-    photos: Sequence[Numbered], text: TextEncoder, progress: Progress | None = None
+    photos: Sequence[Numbered], text: TextEncoder, progress: StageProgress | None = None
 ) -> list[list[int]]:
     """Return the positions of the photos in each group, as they are met. A group may be one."""
     groups = group_copies(photos, text, progress)

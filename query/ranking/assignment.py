@@ -113,14 +113,14 @@ class _Beam:
         """Yield the phrases that are counted or ruled out. In "no cup on a table" the cup stands for both."""
         phrases = self._query.phrases
         links = [link for link in self._query.relations if not is_required(phrases[link.subject])]
-        partners = {end for link in links for end in _ends(link)[1:] if phrases[end].negated}
+        partners = {end for link in links for end in link.ends[1:] if phrases[end].negated}
         return (
             n for n, phrase in enumerate(phrases) if (phrase.negated or phrase.count) and n not in partners
         )
 
     def _among(self, phrases: Iterable[int]) -> list[Relation]:
         within = set(phrases)
-        return [link for link in self._query.relations if within.issuperset(_ends(link))]
+        return [link for link in self._query.relations if within.issuperset(link.ends)]
 
     def _place(self, number: int, phrase: Phrase) -> Floats:
         boxes = self._candidates.boxes[:, number]
@@ -143,8 +143,8 @@ class _Beam:
                 fits = fits + pick(self._pairs[link].swapaxes(1, 2), others[link.object])
             elif link in self._pairs and number == link.object != link.subject:
                 fits = fits + pick(self._pairs[link], others[link.subject])
-            elif number in _ends(link):
-                ends = {e: pick(boxes[:, e], others[e])[:, :, None] for e in _ends(link) if e != number}
+            elif number in link.ends:
+                ends = {e: pick(boxes[:, e], others[e])[:, :, None] for e in link.ends if e != number}
                 fits = fits + relation_fit(link, ends | {number: boxes[:, number, None]}, self._templates)
         return fits
 
@@ -171,7 +171,7 @@ class _Beam:
             raised = logits + (_COUNTED_BEST - logits.max(-1, keepdims=True)).clip(0)
             fits = fits + (log_sigmoid(raised) - self._present[:, number])[:, None]
         for link in self._query.relations:
-            if link.subject == number not in self._chosen and not self._chosen.keys() >= set(_ends(link)[1:]):
+            if link.subject == number not in self._chosen and not self._chosen.keys() >= set(link.ends[1:]):
                 fits = fits + self._with_any(link)[:, None]
         chances = _SURE * np.exp(fits)
         if phrase.count:  # people do not count the specks in the background
@@ -190,7 +190,7 @@ class _Beam:
         if link in self._pairs:
             return (self._pairs[link] + present[:, link.object, None]).max(-1)
         ends, fits = {link.subject: boxes[:, link.subject, :, None, None]}, np.float32(0)
-        for place, end in enumerate(_ends(link)[1:]):
+        for place, end in enumerate(link.ends[1:]):
             axes = (1, 3) if place == 0 else (1, 2)
             ends[end] = np.expand_dims(boxes[:, end], axes)
             fits = fits + np.expand_dims(present[:, end], axes)
@@ -202,10 +202,6 @@ def top(values: Floats, count: int) -> Ints:
     if count == 1:
         return values.argmax(-1)[..., None]
     return np.argpartition(values, -min(count, values.shape[-1]), axis=-1)[..., -count:]
-
-
-def _ends(link: Relation) -> tuple[int, ...]:
-    return (link.subject, link.object, *([] if link.second_object is None else [link.second_object]))
 
 
 def _within(chances: Floats, count: Count) -> Floats:

@@ -1,14 +1,14 @@
 """Finds every photo that passes a cut-off, by scoring each one in full. FAISS is not used."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from deixis.indexer.store.filters import Filters
 from deixis.models.record import Ints
-from deixis.query.collection import Numbered, StoredPhoto
+from deixis.query.collection import Numbered, StageProgress, StoredPhoto
 from deixis.query.duplicates.stacking import all_stacks
 from deixis.query.options import HitOptions, Sort
 from deixis.query.ranking.encoded_query import EncodedQuery
@@ -17,8 +17,6 @@ from deixis.query.retrieval.retriever import RankedPhoto
 from deixis.query.retrieval.selection import Selector
 
 T = TypeVar("T")
-StageProgress: TypeAlias = Callable[[str, int, int], object]
-"""It takes a stage's name, the photos done, and their total."""
 
 _MATCH = np.dtype([("store", np.int32), ("number", np.uint32), ("logit", np.float32)])
 _PROGRESS_STEP = 100  # photos

@@ -81,7 +81,7 @@ class FirstPass:
         """Return whether to look for a phrase in whole photos too, as a sentence's search already does."""
         query, phrase = self.encoded.query, self.encoded.query.phrases[number]
         return not (
-            number in _related(query) or phrase.count or phrase.box or "other_words" in self.encoded.scene
+            number in query.related or phrase.count or phrase.box or "other_words" in self.encoded.scene
         )
 
     def _scene_totals(self, depth: Depth) -> Floats:
@@ -101,7 +101,7 @@ class FirstPass:
         return totals
 
     def _add_gains(self, totals: Floats, results: list[PhraseResults]) -> None:
-        query, related = self.encoded.query, _related(self.encoded.query)
+        query, related = self.encoded.query, self.encoded.query.related
         weight = self.ranker.fusion.weight("prn", self.encoded.verbosity)
         for number, (phrase, found) in enumerate(zip(query.phrases, results, strict=True)):
             if is_required(phrase):
@@ -127,10 +127,6 @@ class FirstPass:
             return self.ranker.rough_from(self.encoded, chunk, cosines[rows], _BEAM)
 
         return np.concatenate(list(self.pool.map(score, range(0, len(numbers), _CHUNK))))
-
-
-def _related(query: Query) -> set[int | None]:
-    return {end for link in query.relations for end in (link.subject, link.object, link.second_object)}
 
 
 def _depth(query: Query, number: int) -> Depth:

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from deixis.errors import DeixisError, UsageError
+from deixis.errors import UsageError
 from deixis.models.pooling.relations import PREPOSITIONS
 from deixis.query.graph import LearnedWord, Phrase, Query, Tag
 from deixis.query.language.english.counts import read_quantity
 from deixis.query.language.english.lexicon import DETERMINERS, EXTREMES, listed_nouns, singular, word_set
 from deixis.query.language.words import PAUSE, Word, split_words
-from deixis.query.parse import read_phrase
+from deixis.query.parse import is_as_parsed, read_phrase
 
 _MAX_LENGTH, _MAX_WORDS = 60, 4
 _GRAMMAR = DETERMINERS | {*EXTREMES, *PREPOSITIONS}
@@ -62,7 +62,7 @@ def read_with(
     if query.has_learned_words or query.example:
         return query
     masked = _MaskedText.of(query.text, words)
-    if masked.mentions and _is_reading(query, parse):
+    if masked.mentions and is_as_parsed(query, parse):
         plain = parse(masked.text)
         resolved = resolve(plain) if resolve else plain
         readings = [
@@ -82,14 +82,6 @@ def phrase_with(words: Mapping[str, LearnedWord], phrase: Phrase) -> Phrase:
         return phrase
     read = masked.restored_phrase(read_phrase(masked.text))
     return replace(phrase, names=read.names, plural=read.plural, learned=read.learned)
-
-
-def _is_reading(query: Query, parse: Callable[[str], Query]) -> bool:
-    """Return whether a query is just what its text says, and was not drawn or changed by a program."""
-    try:
-        return parse(query.text) == query
-    except DeixisError:
-        return False
 
 
 class _Mention(NamedTuple):
