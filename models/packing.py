@@ -39,7 +39,7 @@ def pack_cells(cells: Floats, rivals: Floats, detail: Floats) -> NDArray[np.void
 
 def set_cells(records: Records, parts: NDArray[np.void]) -> None:
     """Copy each photo's `CELL_PART` into its record."""
-    records[list(CELL_PART.fields or ())] = parts
+    records[list(CELL_PART.fields or ())] = parts  # pyright: ignore[reportCallIssue, reportArgumentType]
 
 
 def pack_categories(logits: Floats) -> NDArray[np.uint8]:

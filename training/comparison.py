@@ -61,7 +61,7 @@ def search_measures(heads: Heads, corpus: Corpus, queries: Sequence[Judged], tex
                 search.true[judged],
             )
             if len(ranks := 1 + np.flatnonzero(true[np.argsort(-scores)])):
-                found.setdefault(f"mAP of {kind}", []).append(np.mean(np.arange(1, len(ranks) + 1) / ranks))
+                found.setdefault(f"mAP of {kind}", []).append(np.mean(np.arange(1, len(ranks) + 1) / ranks))  # pyright: ignore[reportArgumentType]
             if search.certain:
                 shown = scores >= ranker.fusion.cutoff
                 total = shown.sum() + true.sum()

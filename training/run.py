@@ -74,7 +74,7 @@ class TrainingRun:
             self._queries or any(p.choices for p in judged),
         )
         if model == "compatibility":  # its term for single things is PRN, and the rest are pooling weights
-            return [pirc] * objects + [(model,)] * bool(statements or not objects)
+            return [pirc] * objects + [(model,)] * bool(statements or not objects)  # pyright: ignore[reportReturnType]
         if model != "all":
             return [(model,)]
         allowed = {

@@ -43,9 +43,9 @@ def search_tables(
         encoded = ranker.encode(search.query)
         rough = np.where(search.true | search.false, ranker.rough(encoded, photos), -np.inf)
         if search.certain:
-            chosen = top(rough + 3 * (search.true | search.decoys), _JUDGED_PHOTOS)
+            chosen = top(rough + 3 * (search.true | search.decoys), _JUDGED_PHOTOS)  # pyright: ignore[reportArgumentType]
         else:
-            chosen = top(rough + 99 * search.true, _DESCRIBED_PHOTOS)
+            chosen = top(rough + 99 * search.true, _DESCRIBED_PHOTOS)  # pyright: ignore[reportArgumentType]
         masks = (mask[chosen] for mask in (search.true, search.false, search.decoys))
         form = "judged" if search.certain else "described"
         rows[form, search.kind].append((*_terms(search.query, records[chosen], ranker), *masks))

@@ -43,8 +43,8 @@ class InstanceScores:
         """Return `count` regions and stuff for each phrase and photo, as `Proposer.propose` chooses them."""
         found = self.proposer.propose(phrases, photos, count, preference)
         photo_rows, phrase_rows = np.indices(found.regions.shape[:2]).reshape(2, -1)
-        columns = (column.reshape(-1, *column.shape[2:]) for column in vars(found).values())
-        inputs = self.prn_inputs(phrases, photos, PhotoPhrases(photo_rows, phrase_rows, *columns))
+        columns = {name: column.reshape(-1, *column.shape[2:]) for name, column in vars(found).items()}
+        inputs = self.prn_inputs(phrases, photos, PhotoPhrases(photo_rows, phrase_rows, **columns))
         [logits] = self._heads.network("prn/instances")(*inputs.values())
         return Candidates(found.regions, found.boxes, logits.reshape(found.regions.shape))
 

@@ -56,7 +56,7 @@ class PhraseVectors:
     @cached_property
     def has_text(self) -> NDArray[np.bool_]:
         """(P,): false for a phrase that was given by an example."""
-        return self.scene.any((1, 2, 3))
+        return np.asarray(self.scene.any((1, 2, 3)))
 
     @cached_property
     def directions(self) -> Floats:

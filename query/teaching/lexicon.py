@@ -107,7 +107,7 @@ class WordFile:
         summary = TaughtWord(word.name, right, len(examples) - right, word.resembles)
         vectors = {name: np.array(getattr(word, name), np.float32) for name in ("detector", "scene")}
         with replacing(self.path, 0o600) as file:
-            np.savez(file, format=_FORMAT, examples=examples, **vars(summary) | vectors)
+            np.savez(file, allow_pickle=False, format=_FORMAT, examples=examples, **vars(summary) | vectors)
         inherit_permissions(self.path, self.index)
         return summary
 
