@@ -29,9 +29,17 @@ def sizes(quick: bool) -> tuple[int, int]:
 
 def real(work: Path) -> Store:
     """Return an index of the 2,000 full-size photos of the data sets, or of whatever DEIXIS_DATA holds."""
-    folder = work / "real"
+    return _index(work / "real", [DATA / name for name in _SETS if (DATA / name).is_dir()] or [DATA])
+
+
+def indexed(work: Path, name: str) -> Store:
+    """Return an index of one data set."""
+    return _index(work / name, [DATA / name])
+
+
+def _index(folder: Path, sources: list[Path]) -> Store:
     if not exists(folder):
-        index([DATA / name for name in _SETS if (DATA / name).is_dir()] or DATA, folder)
+        index(sources, folder)
     refresh(folder)
     return Store.open(folder)
 

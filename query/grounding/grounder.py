@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.boxes import iou
 from deixis.models.heads import Heads
-from deixis.models.odds import log_softmax
+from deixis.models.odds import log_softmax, sigmoid
 from deixis.models.pirc.evidence import Evidence
 from deixis.models.record import CATEGORIES, Floats, Ints
 from deixis.models.regions import Regions, direction, pick
@@ -40,7 +40,9 @@ class Ranking:
 
     @property
     def best(self) -> Floats:
-        return pick(self.boxes, self.scores.argmax(-1))
+        """(B, 4): the box that is likeliest to overlap the right one, since near twins share their chance."""
+        agrees = sigmoid((iou(self.boxes[:, :, None], self.boxes[:, None]) - 0.5) / 0.1)
+        return pick(self.boxes, np.vecdot(agrees, np.exp(log_softmax(2 * self.scores))[:, None]).argmax(-1))
 
 
 class Grounder:
