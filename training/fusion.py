@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 _ENOUGH = 20  # statements
 _MOST = 4_000  # statements of each origin
+_ABSENT = 200  # queries for things that no photo shows
 _STIFFNESS = 0.02  # of the pull towards the weights in use, which decides the terms that no statement has
 _DECOYS = 1.5  # the weight of beating the right things in the wrong arrangement, beside that of ranking
 _CALIBRATION = {"judged": 0.08, "contrast": 0.15}
@@ -72,7 +73,10 @@ def fusion_tables(
     if len(searches) + len(sentences) + len(contrasts) < _ENOUGH:
         raise TooFewLabels(f"the fusion needs {_ENOUGH} captions, choices or judged queries")
     searches += statements.count_searches(judged)
-    searches += statements.absent_searches(judged, [*judged.photos, *described.photos], trainer.random())
+    both = Corpus([*judged.photos, *described.photos], np.concatenate([judged.records, described.records]))
+    searches += statements.absent_searches(
+        judged, statements.absent_names(both, text, trainer.random())[:_ABSENT]
+    )
     searches = [each for each in _with_unparsed(searches) + sentences if unseen(each.query)]
     verbs = _with_unparsed(_at_most(statements.verb_searches(described)))
     ranker, progress = Ranker(heads, text), partial(trainer.progress, "Fusion")

@@ -5,6 +5,7 @@ The GPU's path runs on the card where there is one, and else on PyTorch's CPU de
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import skimage.data
 import torch
@@ -16,9 +17,12 @@ from deixis.errors import DeixisError
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.backbone.extractor import Extractor
 from deixis.models.backbone.gpu_towers import TorchTowers
-from deixis.models.backbone.text_encoder import TextEncoder
+from deixis.models.backbone.projection import nouns
+from deixis.models.backbone.text_encoder import SentenceEncoder, TextEncoder
+from deixis.models.exports.cache import prepare
 from deixis.models.heads import Heads
 from deixis.models.packing import pack, pack_cells, set_cells
+from deixis.models.pooling.fragments import SpatialFragments, pooling_weights
 from deixis.models.regions import Regions
 
 PHOTO, SIZE = skimage.data.coffee(), (600, 400)
@@ -84,6 +88,22 @@ def test_features_from_both_paths_can_share_an_index(features, text):
     assert box_iou(boxes, other_boxes).diagonal().min() > 0.9
     assert logits == pytest.approx(other_logits, abs=0.5)
     assert features["int8"].scenes[0] @ features["half"].scenes[0] > 0.98
+
+
+def test_both_paths_give_the_same_cells_and_put_things_in_their_places(features, text):
+    names = text.sentences(["wooden table", "coffee"])
+    int8, half = (
+        SpatialFragments(each.records).cosines(each.cosines(names), names @ text.vocabulary.axes)[0]
+        for each in features.values()
+    )
+    assert np.corrcoef(int8.ravel(), half.ravel())[0, 1] > 0.9
+    corner, cup = np.float32([[0, 0, 0.15, 0.3], [0.35, 0.15, 0.6, 0.45]])
+    assert (int8 @ pooling_weights(corner)).argmax() == 0 and (int8 @ pooling_weights(cup)).argmax() == 1
+
+
+def test_the_shipped_vocabulary_is_what_the_text_tower_gives(text):
+    fresh = SentenceEncoder(prepare(Backbones()) / "text", 2).encode(nouns()[::400])
+    assert np.vecdot(fresh, text.vocabulary.nouns[::400]).min() > 0.99
 
 
 def test_a_node_with_another_version_computes_nothing():

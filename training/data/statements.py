@@ -12,17 +12,20 @@ from numpy.typing import NDArray
 
 from deixis.errors import UsageError
 from deixis.models.backbone.projection import nouns
+from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.boxes import area
 from deixis.models.pooling.relations import OPPOSITES, PREPOSITIONS
+from deixis.models.regions import Regions
 from deixis.query.graph import Count, Phrase, Query
 from deixis.query.parse import parse_caption
 from deixis.training.data.corpus import Corpus
-from deixis.training.data.labels import Judged, Labelled
+from deixis.training.data.labels import Judged
 
 _LEAST_EXAMPLES = 2  # photos that must show a triplet, for it to become a query
 _SPECK = 0.005  # of the frame
 _MOST_COUNTED = 4
-_NONSENSE, _ABSENT_QUERIES = 100, 150
+_NONSENSE = 60  # words
+_SAMPLE = 1_000  # photos
 
 
 @dataclass(frozen=True)
@@ -86,26 +89,32 @@ def count_searches(corpus: Corpus) -> list[Search]:
     return searches
 
 
-def absent_searches(
-    corpus: Corpus, labelled: Sequence[Labelled], random: np.random.Generator
-) -> list[Search]:
-    """Return queries for `unnamed_things`, which are taken to be false of every photo with captions."""
+def absent_searches(corpus: Corpus, names: Sequence[str]) -> list[Search]:
+    """Return a query for each name, which is taken to be false of every photo with captions."""
     false = np.array([bool(photo.captions) for photo in corpus.photos])
-    names = random.permutation(unnamed_things(labelled, random))[: _ABSENT_QUERIES * false.any()].tolist()
-    queries = (Query(name, name, (Phrase(name, (name,)),)) for name in names)
+    queries = (Query(name, name, (Phrase(name, (name,)),)) for name in names if false.any())
     return [Search(query, "absent", false & False, false, false & False, certain=True) for query in queries]
 
 
-def unnamed_things(photos: Sequence[Labelled], random: np.random.Generator) -> list[str]:
-    """Return nonsense words, and the common nouns that none of the photos' captions and labels holds."""
-    texts = [each.text for photo in photos for each in photo.captions]
-    texts += [thing.name for photo in photos for thing in photo.objects or ()]
-    said = {word.removesuffix("s") for text in texts for word in re.findall(r"\w+", text.lower())}
-    names = [noun for noun in nouns() if noun.rpartition(" ")[2].removesuffix("s") not in said]
-    if len(names) > len(nouns()) // 2:  # so few captions say little about what is absent
-        names = []
-    letters = list(ascii_lowercase)
-    return names + ["".join(random.choice(letters, random.integers(5, 9))) for _ in range(_NONSENSE)]
+def absent_names(corpus: Corpus, text: TextEncoder, random: np.random.Generator) -> list[str]:
+    """Return, shuffled, nonsense words and the common nouns that hardly any of the photos can show.
+
+    No caption or label holds those nouns. Some such things are everywhere and go unsaid, like eyebrows, so
+    the ones that the detector sees most often are left out.
+    """
+    texts = [each.text for photo in corpus.photos for each in photo.captions]
+    texts += [thing.name for photo in corpus.photos for thing in photo.objects or ()]
+    said = {word.removesuffix("s") for each in texts for word in re.findall(r"\w+", each.lower())}
+    unsaid = np.flatnonzero([noun.rpartition(" ")[2].removesuffix("s") not in said for noun in nouns()])
+    if not 0 < len(unsaid) <= len(nouns()) // 2:  # few captions say little about what is absent
+        unsaid = unsaid[:0]
+    else:
+        sample = Regions(corpus.records[:: 1 + len(corpus.records) // _SAMPLE])
+        seen = np.quantile(sample.logits(text.projection.nouns[unsaid]).max(-1), 0.98, axis=0)
+        unsaid = unsaid[np.argsort(seen)[: len(unsaid) * 2 // 3]]
+    letters, listed = list(ascii_lowercase), nouns()
+    nonsense = ["".join(random.choice(letters, random.integers(5, 9))) for _ in range(_NONSENSE)]
+    return random.permutation([listed[row] for row in unsaid] + nonsense).tolist()
 
 
 def verb_searches(corpus: Corpus) -> list[Search]:

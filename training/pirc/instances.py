@@ -28,7 +28,7 @@ from deixis.query.ranking.proposals import Proposer
 from deixis.query.ranking.ranker import CANDIDATES
 from deixis.training.data.corpus import Corpus
 from deixis.training.data.labels import Labelled
-from deixis.training.data.statements import unnamed_things
+from deixis.training.data.statements import absent_names
 
 _MATCH = 0.4  # IoU: a search needs the thing and roughly its place, not a tight box
 _MOST_PHOTOS, _MOST_NAMES = 4_000, 1_000  # which bound the memory
@@ -71,7 +71,7 @@ class InstanceSampler:
 
     def unnamed(self) -> Instances | None:
         """Return false statements about nonsense words, and about nouns that no caption or label holds."""
-        names = unnamed_things(self._corpus.photos, self._random)
+        names = absent_names(self._corpus, self._text, self._random)
         return self._sample([None if boxes is None else {} for boxes in self._mentions], names, _UNNAMED)
 
     def recoloured(self) -> Instances | None:

@@ -30,6 +30,7 @@ from deixis.training.pirc.instances import Instances, InstanceSampler
 
 _MARGIN = 1.0
 _PARTICULARITY = 0.0005
+_RATE_STIFFNESS = 1e-5  # if it were more, PRN itself would learn to doubt what people seldom mention
 _WITHOUT_FRAGMENTS, _WITHOUT_TEXT = 0.06, 0.04  # shares of the examples: old photos, and phrases by example
 # For each kind of statement: how many a step takes, and their weight in its loss.
 _STATEMENTS = {"objects": (192, 1.0), "mentioned": (96, 0.4), "unnamed": (32, 0.2), "recoloured": (16, 0.1)}
@@ -93,7 +94,7 @@ class _Statements:
     def loss(self) -> Tensor:
         total = (
             _PARTICULARITY * self._scorer.particularity()
-            + 1e-3 * self.mention_rates.weight[:-1].square().sum()
+            + _RATE_STIFFNESS * self.mention_rates.weight[:-1].square().sum()
         )
         for kind, some in self._kinds.items():
             count, weight = _STATEMENTS[kind]
