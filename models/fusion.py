@@ -28,9 +28,10 @@ class Term(NamedTuple):
 
 # `query.ranking.terms` and `query.ranking.layout` compute these.
 TERMS = {
-    # The same for every photo, so they only calibrate. Each counts the parts of the query of one kind.
+    # The same for every photo, so they only calibrate. Most count the parts of the query of one kind.
     "prior": Term("prior", 0.5, -3),
     "phrase_count": Term("prior", 0.4, 0.1),
+    "familiarity": Term("prior", 0, 0),  # how well the nouns suit the average photo
     "attribute_count": Term("prior", 0, 0),
     "direction_count": Term("prior", 0.5, 0.5),
     "preposition_count": Term("prior", 0, 0),
@@ -72,7 +73,7 @@ TERMS = {
 @dataclass(frozen=True)
 class Fusion:
     weights: Mapping[str, tuple[float, float]]  # by term: for a terse query, and for a verbose one
-    cutoff: float = 0.3  # the least score of a plausible hit
+    cutoff: float = 0.25  # the least score of a plausible hit
 
     @classmethod
     def of(cls, heads: Heads) -> "Fusion":

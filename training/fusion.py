@@ -31,14 +31,15 @@ _MOST = 4_000  # statements of each origin
 _ABSENT = 200  # queries for things that no photo shows
 _STIFFNESS = 0.02  # of the pull towards the weights in use, which decides the terms that no statement has
 _DECOYS = 1.5  # the weight of beating the right things in the wrong arrangement, beside that of ranking
-_CALIBRATION = {"judged": 0.08, "contrast": 0.15}
+_CALIBRATION = {"judged": 0.08, "contrast": 0.08}
 _TYPICAL = 8  # true photos: a query with more weighs no more in calibration than one with so many
 _KINDS = {
-    "caption": 3,
+    "caption": 6,
+    "absent": 3,
     "statement": 0.5,
     "swap": 0.15,
     "unparsed": 0.3,
-    "verb": 1.5,
+    "verb": 2.5,
 }  # weights other than 1
 
 

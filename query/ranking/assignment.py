@@ -20,7 +20,7 @@ from deixis.query.ranking.geometry import measure, place_fit, relation_fit
 _NEVER = np.float32(-60)
 _SURE = 1 - 1e-4
 _PROMINENCE = 0.2
-_COUNTED_BEST = 1.0  # log-odds
+_COUNTED_GAIN = 0.5  # log-odds that each candidate gains from one instance being there
 _SPECK = 0.002  # of the frame: a thing of this size counts for half
 
 
@@ -168,7 +168,7 @@ class _Beam:
         if number in self._chosen:
             # Doubts about one photo's instances are shared: if the best is right, so are those like it.
             logits = self._candidates.logits[:, number]
-            raised = logits + (_COUNTED_BEST - logits.max(-1, keepdims=True)).clip(0)
+            raised = logits + _COUNTED_GAIN - logits.max(-1, keepdims=True).clip(max=0)
             fits = fits + (log_sigmoid(raised) - self._present[:, number])[:, None]
         for link in self._query.relations:
             if link.subject == number not in self._chosen and not self._chosen.keys() >= set(link.ends[1:]):

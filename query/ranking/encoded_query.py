@@ -23,7 +23,7 @@ _PLACES = "top bottom upper lower middle centre center corner half part foregrou
 _GRAMMAR = frozenset(" ".join([_CONNECTIVES, _PLACES, *PREPOSITIONS]).split())
 # Thai, Japanese and Chinese have no spaces, and about two characters a word.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|[^\s\u0e00-\u0e7f\u3040-\u9fff]+")
-_VERBOSE = 2  # further words or phrases that take a query two thirds of the way to the verbose weights
+_VERBOSE = 1.5  # further words or phrases that take a query two thirds of the way to the verbose weights
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ class EncodedQuery:
         if not query.scene or not (spare or loose):  # the slow text tower has nothing to add
             return cls(query, phrases, {"nouns": nouns})
         other_words = embedded(sentence_vector(query.scene, query.phrases, text)) - nouns
-        verbosity = _verbosity(spare + max(len(named) - 2, 0))
+        modifiers = sum(phrase.names[0].count(" ") for phrase in query.phrases if is_required(phrase))
+        verbosity = _verbosity(spare + max(len(named) - 2, 0) + modifiers / 2)
         return cls(query, phrases, {"nouns": nouns, "other_words": other_words}, verbosity)
 
 
@@ -68,5 +69,5 @@ def _spare_words(query: Query) -> int:
     return sum(word.text not in covered for word in split_words(query.scene))
 
 
-def _verbosity(parts: int) -> float:
+def _verbosity(parts: float) -> float:
     return 1 - math.exp(-parts / _VERBOSE)

@@ -20,6 +20,7 @@ from deixis.query.ranking.phrase_vectors import NAME, NOUN
 
 COSINE_SCALE = 100  # terms hold cosines in hundredths
 _SPECK = 0.005  # of the frame: a thing of this size is half as likely to be what was meant
+_USUAL_NOUN = 4  # a common noun's cosine with the average photo
 _USUAL_MARGIN = 2  # by which the best rival noun beats a true one
 _EVEN_LIKENESS = 65  # the cosine at which a photo is as likely as not to be called like an example
 
@@ -150,6 +151,7 @@ def bind_fragments(
         usual_name, usual_noun = usual(phrases.scene[number].mean(0))[[NAME, NOUN]]
         margin = np.maximum(name, noun) - np.vecdot(rivals, weights[number]) + _USUAL_MARGIN
         terms = {"phrase_cells": name - usual_name - 4, "rival_margin": margin * cosines.computed}
+        terms["familiarity"] = np.full_like(name, usual_noun - _USUAL_NOUN)
         if phrases.has_attribute[number]:
             terms["attribute_cells"] = name - noun - (usual_name - usual_noun)
             terms["attribute_count"] = np.ones_like(name)

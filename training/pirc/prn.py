@@ -33,7 +33,7 @@ _PARTICULARITY = 0.0005
 _RATE_STIFFNESS = 1e-5  # if it were more, PRN itself would learn to doubt what people seldom mention
 _WITHOUT_FRAGMENTS, _WITHOUT_TEXT = 0.06, 0.04  # shares of the examples: old photos, and phrases by example
 # For each kind of statement: how many a step takes, and their weight in its loss.
-_STATEMENTS = {"objects": (192, 1.0), "mentioned": (96, 0.4), "unnamed": (32, 0.2), "recoloured": (16, 0.1)}
+_STATEMENTS = {"objects": (192, 1.0), "mentioned": (96, 0.4), "unnamed": (40, 0.4), "recoloured": (16, 0.1)}
 _EPOCHS = 5
 _RULE_SAMPLE = 10_000
 

@@ -82,7 +82,8 @@ def test_a_wide_beam_finds_the_best_distinct_regions(text, seed):
 def test_a_count_is_the_chance_of_so_many(text, numbers):
     found = random_candidates(0, 1)
     found.boxes[:], found.logits[..., 0] = (0, 0, 1, 1), 1.5
-    chances, exact = sigmoid(found.logits[:, 0]), np.zeros((5, 5))
+    gain = 0 if 0 in numbers else 0.5  # one dog makes others likelier
+    chances, exact = sigmoid(found.logits[:, 0] + gain), np.zeros((5, 5))
     for there in product([False, True], repeat=4):
         exact[sum(there)] += np.where(there, chances, 1 - chances).prod(-1)
     expected = exact[list(numbers)].sum(0) / (1 if 0 in numbers else 1 - exact[0])
