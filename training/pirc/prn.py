@@ -31,6 +31,7 @@ from deixis.training.pirc.instances import Instances, InstanceSampler
 _MARGIN = 1.0
 _PARTICULARITY = 0.0005
 _RATE_STIFFNESS = 1e-5  # if it were more, PRN itself would learn to doubt what people seldom mention
+_ATTRIBUTE_RATE = -1.5  # log-odds: most of a thing's attributes go unsaid
 _WITHOUT_FRAGMENTS, _WITHOUT_TEXT = 0.06, 0.04  # shares of the examples: old photos, and phrases by example
 # For each kind of statement: how many a step takes, and their weight in its loss.
 _STATEMENTS = {"objects": (192, 1.0), "mentioned": (96, 0.4), "unnamed": (40, 0.4), "recoloured": (16, 0.1)}
@@ -159,7 +160,10 @@ class _Statements:
                 self.mention_rates(torch.tensor(some.proposals.phrases[rows])),
             )
             size = area(given["boxes"]).log() + 3
-            there = there + functional.logsigmoid(3 * (shared[0] + own[:, :1]) + (0.5 + shared[1]) * size)
+            rate = 3 * (shared[0] + own[:, :1]) + (0.5 + shared[1]) * size
+            there = there + functional.logsigmoid(
+                rate + _ATTRIBUTE_RATE * given["evidence"][..., Evidence.HAS_ATTRIBUTE]
+            )
         labels, placed = torch.tensor(some.labels[rows]), torch.tensor(some.placed[rows])
         regions = functional.binary_cross_entropy(there.exp(), labels, reduction="none").sum(-1) * placed
         true = torch.where(placed, labels.amax(-1), 1.0)

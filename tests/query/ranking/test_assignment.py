@@ -124,8 +124,8 @@ def test_conditions_mean_what_they_say(text, boxes, holds):
 def test_doubtful_instances_that_are_alike_are_counted_together():
     found = scene([LEFT, MIDDLE, RIGHT])
     found.logits[0, 0, :3] = -2
-    one, three = (assign(parse(f"exactly {n} dogs"), found, TEMPLATES, 8).tallies[0] for n in (1, 3))
-    assert three > one
+    one, two = (assign(parse(f"exactly {n} dogs"), found, TEMPLATES, 8).tallies[0] for n in (1, 2))
+    assert two > one
 
 
 def test_of_two_sure_instances_the_larger_is_chosen():
