@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import faiss
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -118,12 +119,12 @@ def train_irn(heads: Heads, phrases: BoxedPhrases, trainer: Trainer) -> Heads:
 def cluster(mentions: Mentions, rows: Ints, trainer: Trainer) -> tuple[Floats, Ints]:
     """Return the centres of the phrase categories, by spherical k-means, and each mention's category."""
     points = mentions.vectors.directions[mentions.phrases]
-    distinct = np.unique(points[rows], axis=0)
-    centres = distinct[trainer.random().choice(len(distinct), CATEGORIES, replace=len(distinct) < CATEGORIES)]
-    for _ in range(25):
-        nearest = (points[rows] @ centres.T).argmax(-1)
-        centres = 1e-3 * centres + np.eye(CATEGORIES, dtype=np.float32)[nearest].T @ points[rows]
-        centres /= np.linalg.norm(centres, axis=-1, keepdims=True)
+    units = points[rows] / np.linalg.norm(points[rows], axis=-1, keepdims=True)
+    kmeans = faiss.Kmeans(
+        units.shape[1], CATEGORIES, spherical=True, seed=trainer.seed, min_points_per_centroid=1
+    )
+    kmeans.train(np.resize(units, (max(len(units), CATEGORIES), units.shape[1])))
+    centres = np.asarray(kmeans.centroids)
     return centres, (points @ centres.T).argmax(-1)
 
 
