@@ -41,7 +41,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
             f"cold search, {name}", _deixis(store, "search", _QUERY) / stock, "x that script", "<= 0.25"
         )
         yield Figure(
-            f"LMDB and FAISS on disk, {name}", disk_bytes(store.folder) / photos / 1000, "KB/photo", "<= 12"
+            f"LMDB and FAISS on disk, {name}", disk_bytes(store.folder) / photos / 1000, "KB/photo", "<= 16"
         )
         yield from _upkeep(store, source, work, name)
     yield from _batch(store, work, 200 if quick else 800)

@@ -29,7 +29,7 @@ SIZES = {"640 x 480": (640, 480), "12-megapixel": (4000, 3000)}
 
 def measure(work: Path, quick: bool) -> Iterator[Figure]:
     prepare(Backbones())
-    yield from _compare(work, "cpu", (16 if quick else 200) * core_count(), (1, 4), ">= 2.5")
+    yield from _compare(work, "cpu", (16 if quick else 200) * core_count(), (1, 4), ">= 4")
     if torch.cuda.is_available():
         yield from _compare(work, "cuda", 500 if quick else 5000, (8, 64), ">= 4")
 

@@ -10,29 +10,21 @@ from pathlib import Path
 
 import numpy as np
 
-from deixis.indexer.store.reader import Store
-from deixis.indexer.store.writer import exists
-from deixis.indexer.upkeep.refresh_categories import refresh
 from deixis.models.regions import Regions
-from deixis.workers.indexing.job import index
 
-from .archives import DATA
+from .archives import DATA, indexed
 from .report import Figure, main
 
 
 def measure(work: Path, quick: bool) -> Iterator[Figure]:
-    folder, queries, vectors = work / "coco-test", work / "spatial.txt", work / "scenes.npy"
-    if not exists(folder):
-        index(DATA / "coco-test", folder)
-    refresh(folder)
-    store = Store.open(folder)
+    store, queries, vectors = indexed(work, "coco-test"), work / "spatial.txt", work / "scenes.npy"
     lines = (DATA / "coco-test" / "spatial.jsonl").read_text().splitlines()[: 64 if quick else None]
     queries.write_text("\n".join(json.loads(line)["query"] for line in lines))
     np.save(vectors, Regions(store.records(store.numbers(), cells=False)).scenes)
     script, model = Path(__file__).with_name("whole.py"), store.backbones.scene.folder()
     deixis = Path(sys.executable).with_name("deixis")
     stock = _seconds(sys.executable, script, model, queries, vectors, work / "stock.jsonl")
-    ours = _seconds(deixis, "batch", queries, "--out", work / "spatial-hits.jsonl", "--index", folder)
+    ours = _seconds(deixis, "batch", queries, "--out", work / "spatial-hits.jsonl", "--index", store.folder)
     for clock, target in (("elapsed", ">= 6"), ("CPU", "")):
         yield Figure(
             f"stock script, {len(lines)} queries on {store.count():,} photos, {clock}", stock[clock], "s"
