@@ -1,4 +1,4 @@
-"""The last step of a search: every model's term, weighted into the log-odds that the query is true.
+"""The last step of a search: weights every model's term into the log-odds that the query is true.
 
 One set of weights serves every wording. Each term has a weight for a query that only names things and their
 geometry, and one for a long description, whose phrases are less sure and whose sentence says more. A query's
@@ -59,7 +59,7 @@ TERMS = {
     "exact_counts": Term("counts", 0.8, 0.8),
     "least_counts": Term("counts", 0.5, 0.15),
     "specks": Term("prominence", 0.5, 0.1),
-    # No label teaches these. Whoever rules a thing out or asks for a layout means it, in any wording.
+    # No label teaches these, so their weights are fixed. An absence or a layout counts alike in any wording.
     "absence_count": Term("prior", 0.5, 0.5, learned=False),
     "absences": Term("absences", 2.5, 2.5, learned=False),
     "composition": Term("prominence", 0.1, 0.05, learned=False),

@@ -26,10 +26,10 @@ from deixis.training.tabulation import Table, contrast_tables, search_tables
 
 T = TypeVar("T")
 
-_ENOUGH = 20  # statements
+_MIN_STATEMENTS = 20
 _MOST = 4_000  # statements of each origin
 _ABSENT = 200  # queries for things that no photo shows
-_STIFFNESS = 0.02  # of the pull towards the weights in use, which decides the terms that no statement has
+_L2_PENALTY = 0.02  # towards the weights in use, so terms that no statement has keep theirs
 _DECOYS = 1.5  # the weight of beating the right things in the wrong arrangement, beside that of ranking
 _CALIBRATION = {"judged": 0.08, "contrast": 0.08}
 _TYPICAL = 8  # true photos: a query with more weighs no more in calibration than one with so many
@@ -63,7 +63,10 @@ def fusion_tables(
     text: TextEncoder,
     trainer: Trainer,
 ) -> list[Table]:
-    """Tabulate the statements about `judged` and the verbs of `described`, if no earlier stage met them."""
+    """Return the tables of the statements about `judged` and of the verbs of `described`.
+
+    Statements that the pooling weights were fitted on are left out.
+    """
 
     def unseen(query: Query) -> bool:
         return "compatibility" not in heads or not teaches_pooling(query)
@@ -71,8 +74,8 @@ def fusion_tables(
     searches = statements.judged_searches(judged, queries) or statements.object_searches(judged)
     sentences = _at_most(statements.described_searches(judged))
     contrasts = _at_most([each for each in statements.contrasts(judged) if unseen(each.true)])
-    if len(searches) + len(sentences) + len(contrasts) < _ENOUGH:
-        raise TooFewLabels(f"the fusion needs {_ENOUGH} captions, choices or judged queries")
+    if len(searches) + len(sentences) + len(contrasts) < _MIN_STATEMENTS:
+        raise TooFewLabels(f"the fusion needs {_MIN_STATEMENTS} captions, choices or judged queries")
     searches += statements.count_searches(judged)
     both = Corpus([*judged.photos, *described.photos], np.concatenate([judged.records, described.records]))
     searches += statements.absent_searches(
@@ -104,7 +107,7 @@ def fit_fusion(tables: Sequence[Table], start: Fusion, without: Collection[str] 
 
     def loss(values: Tensor) -> Tensor:
         changes, sharpness = values[: old.numel()].view(old.shape), values[old.numel() :]
-        total = _STIFFNESS * changes.square().sum() + 0.5 * sharpness.square().sum()
+        total = _L2_PENALTY * changes.square().sum() + 0.5 * sharpness.square().sum()
         current = weights(changes)
         return total + sum(each.loss(current, log) for each, log in zip(objectives, sharpness, strict=True))
 
@@ -114,7 +117,7 @@ def fit_fusion(tables: Sequence[Table], start: Fusion, without: Collection[str] 
 
 
 class _Objective:
-    """One table's loss. It counts by the square root of its size, so that no kind drowns out the rest."""
+    """One table's loss, weighted by the square root of its size so that no kind dominates."""
 
     def __init__(self, table: Table) -> None:
         terms, verbosity = torch.tensor(table.terms), torch.tensor(table.verbosity)[..., None]
@@ -127,7 +130,7 @@ class _Objective:
         self._calibration = 0 if table.kind == "swap" else _CALIBRATION.get(table.form, 0)
 
     def loss(self, weights: Tensor, log_sharpness: Tensor) -> Tensor:
-        """Ranking has a sharpness of its own for each table, which leaves the scale to calibration."""
+        """Return the loss. Its ranking part has a free scale, so only calibration sets the weights' size."""
         logits, answered = self._features @ weights.flatten(), self._true.any(-1)
         ranking = ranking_loss(logits * log_sharpness.exp(), self._true, self._false)
         total = self._ranking * ranking.sum() / answered.sum().clamp_min(1)

@@ -1,4 +1,4 @@
-"""PIRC Net's three networks in turn: PIN indexes proposals, IRN adds some, and PRN picks one.
+"""Runs PIRC Net's three networks in turn: PIN indexes proposals, IRN adds some, and PRN picks one.
 
 Training uses the same steps, with each network's inputs named as its `forward` names them.
 """
@@ -46,7 +46,7 @@ class Ranking:
 
 
 class Grounder:
-    """Each stage is worked out when it is first asked for. The photos' categories must be current."""
+    """Grounds mentions, computing each stage when it is first needed. Photos' categories must be current."""
 
     def __init__(self, heads: Heads, text: TextEncoder, mentions: Mentions, photos: Regions) -> None:
         self._heads, self._mentions, self._photos = heads, mentions, photos
@@ -63,7 +63,7 @@ class Grounder:
         return self._visual(self._proposals, rows) | {"phrase": self._mentions.features[rows]}
 
     def irn_inputs(self, rows: Ints, mirrored: bool = False) -> Inputs:
-        """With `mirrored`, the words between phrases are those of the photo's mirror image."""
+        """Return IRN's inputs for some mentions. `mirrored` swaps left and right in the linking words."""
         sources = self._mentions.neighbours[rows, :_SOURCES]
         return {
             "appearance": self._appearance(self._indexed.regions[sources, 0], rows),
@@ -129,7 +129,7 @@ class Grounder:
 
     @cached_property
     def _augmented(self) -> MentionProposals:
-        """Eq. 6. IRN's boxes have no features of their own, and borrow those of the nearest proposal."""
+        """PIN's proposals with IRN's boxes added (Eq. 6), which take the nearest proposal's features."""
         indexed = self._indexed
         overlaps = iou(self._regressed[:, :, None], indexed.boxes[:, None])
         nearest = overlaps.argmax(-1)

@@ -37,7 +37,7 @@ class Search:
     true: NDArray[np.bool_]  # (N,)
     false: NDArray[np.bool_]  # (N,)
     decoys: NDArray[np.bool_]  # (N,): false, though the photo holds the right things
-    certain: bool  # else `false` only means that nobody said it of the photo, which serves only to rank
+    certain: bool  # if not, `false` only means that no caption says it, so it is used only for ranking
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,10 @@ class Contrast:
 
 
 def judged_searches(corpus: Corpus, queries: Sequence[Judged]) -> list[Search]:
-    """Return the judged queries. They say nothing of a data set in which none of them has an answer."""
+    """Return the judged queries. Photos of a data set that holds none of their answers are left unjudged."""
     judgements = corpus.judgements()
     masks = [judgements.of(judged) for judged in queries]
-    named = {corpus.photos[row].source for true, _ in masks for row in np.flatnonzero(true)}
+    named = {corpus.photos[row].source for true, _ in masks for row in np.flatnonzero(true)}  # pyright: ignore[reportCallIssue, reportArgumentType]
     scope = np.array([photo.source in named for photo in corpus.photos])
     return [
         Search(judged.query, judged.kind, true, false & scope, judgements.decoys(judged), certain=True)
@@ -74,12 +74,12 @@ def object_searches(corpus: Corpus) -> list[Search]:
 
 
 def count_searches(corpus: Corpus) -> list[Search]:
-    """Return queries for exact numbers of objects. A photo is not judged if its specks would decide it."""
+    """Return queries for exact numbers of objects. A photo is unjudged if tiny objects would decide it."""
     scope, searches = np.array([photo.objects is not None for photo in corpus.photos]), []
     counts: dict[str, NDArray[np.intp]] = defaultdict(lambda: np.zeros((2, len(scope)), np.intp))
     for row, photo in enumerate(corpus.photos):
         for name, box in photo.objects or ():
-            counts[name][:, row] += area(np.array(box)) >= _SPECK, 1
+            counts[name][:, row] += area(np.array(box)) >= _SPECK, 1  # pyright: ignore[reportOperatorIssue]
     for name, (fewest, most) in sorted(counts.items()):
         for number in range(1, _MOST_COUNTED + 1):
             true, false = (fewest == number) & (most == number), ((most < number) | (fewest > number)) & scope

@@ -29,7 +29,7 @@ SAMPLE = np.zeros(2, np.intp)
 
 
 class BoxedPhrases:
-    """The marked phrases of some photos. If none has any, the names of their objects stand in."""
+    """The marked phrases of some photos. If no photo has any, the names of their objects are used."""
 
     def __init__(self, corpus: Corpus, text: TextEncoder) -> None:
         photos = list(enumerate(corpus.photos))
@@ -134,14 +134,14 @@ def classifier_inputs(regions: Regions, rows: Ints) -> dict[str, Floats]:
 
 
 def proposal_loss(scores: Tensor, overlaps: Tensor) -> Tensor:
-    """Eq. 2 with every right proposal counted, and a term that makes each score a log-odds of being right."""
+    """Return Eq. 2's loss with every right proposal counted, plus one that calibrates scores as log-odds."""
     rightness = ((overlaps - RIGHT_IOU) / 0.06).sigmoid()
     found = (scores.log_softmax(-1) + (rightness + 1e-6).log()).logsumexp(-1) * (overlaps > RIGHT_IOU).any(-1)
     return 4 * functional.binary_cross_entropy_with_logits(scores, rightness) - found.mean()
 
 
 def toss() -> bool:
-    """Return whether to see a batch in a mirror, as half of them are."""
+    """Return True half of the time, to choose whether a batch is mirrored."""
     return bool(torch.rand(()) < 0.5)
 
 

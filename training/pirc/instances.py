@@ -1,8 +1,8 @@
-"""What PRN learns from to compare photos: true and false statements that a name is in a photo, with boxes.
+"""Samples the statements that teach PRN to compare photos: that a name is, or is not, in a photo.
 
-Objects, where every instance is labelled, tell what is there and what is not. The phrases of captions add
-hundreds more names, but leave much unsaid. They also give hard false statements: a thing with another colour,
-and things that no caption of the data names, wherever the detector is nearest to seeing them.
+Exhaustively labelled objects give both true and false statements. Captions add hundreds more names, but omit
+much that is present. They also give hard negatives: a mentioned thing with another colour, and things that no
+caption names, in the photos where the detector scores them highest.
 """
 
 from collections import Counter, defaultdict
@@ -48,7 +48,7 @@ class Instances:
     labels: Floats  # (B, M): which proposals are instances
     true: NDArray[np.bool_]  # (B,): the thing is there, whether or not a proposal holds it
     placed: NDArray[np.bool_]  # (B,): `labels` are known
-    weights: Floats  # (B,): plainly absent things are drawn seldom, and stand for many
+    weights: Floats  # (B,): the inverse of the chance that each statement was sampled
 
     def taken(self, rows: Ints) -> PhotoPhrases:
         return PhotoPhrases(*(getattr(self.proposals, field.name)[rows] for field in fields(PhotoPhrases)))
@@ -62,11 +62,11 @@ class InstanceSampler:
         self._mentions = _mentions(corpus.photos)
 
     def objects(self) -> Instances | None:
-        """Return the statements that exhaustively labelled photos settle."""
+        """Return true and false statements about the photos whose objects are all labelled."""
         return self._sample(list(map(_objects, self._corpus.photos)))
 
     def mentioned(self) -> Instances | None:
-        """Return statements that are true if a caption makes them, and may be true though none does."""
+        """Return statements labelled by whether a caption makes them. The others may still be true."""
         return self._sample(self._mentions)
 
     def unnamed(self) -> Instances | None:
@@ -94,7 +94,7 @@ class InstanceSampler:
     def _sample(
         self, known: Sequence[Boxes | None], names: Sequence[str] = (), absent: int = _ABSENT
     ) -> Instances | None:
-        """Take each photo's true names, and absent ones in proportion to the detector's belief in them."""
+        """Return each photo's true names, and absent ones sampled in proportion to the detector's score."""
         names = names or sorted({name for boxes in known for name in boxes or ()})
         labelled = [photo for photo, boxes in enumerate(known) if boxes is not None]
         if not names or not labelled:
@@ -120,7 +120,7 @@ class InstanceSampler:
         for photo, (rows, weights) in drawn.items():
             regions, boxes = Regions(self._corpus.records[photo : photo + 1]), known[photo] or {}
             found = self._proposer.propose(vectors.taken(rows), regions, CANDIDATES)
-            truths = [boxes.get(names[row]) for row in rows]
+            truths = [boxes.get(names[row]) for row in rows]  # pyright: ignore[reportArgumentType]
             labels = [_labels(*each) for each in zip(truths, found.boxes[0], found.evidence[0], strict=True)]
             flags = (
                 [truth is not None for truth in truths],
@@ -155,7 +155,7 @@ def _mentions(photos: Sequence[Labelled]) -> list[Boxes | None]:
 
 
 def _labels(things: Sequence[Box] | None, boxes: Floats, evidence: Floats) -> Floats:
-    """Return (M,). Each labelled thing marks one proposal, so that doubles and parts count as wrong."""
+    """Return (M,) labels. Each thing marks one proposal, so that duplicates and parts count as wrong."""
     labels = np.zeros(len(boxes), np.float32)
     if not things:
         return labels

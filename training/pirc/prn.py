@@ -29,10 +29,10 @@ from deixis.training.pirc.grounding import RIGHT_IOU, SAMPLE, BoxedPhrases, prop
 from deixis.training.pirc.instances import Instances, InstanceSampler
 
 _MARGIN = 1.0
-_PARTICULARITY = 0.0005
-_RATE_STIFFNESS = 1e-5  # if it were more, PRN itself would learn to doubt what people seldom mention
+_NOUN_WEIGHT_PENALTY = 0.0005
+_RATE_PENALTY = 1e-5  # if it were more, PRN itself would learn to doubt what people seldom mention
 _ATTRIBUTE_RATE = -1.5  # log-odds: most of a thing's attributes go unsaid
-_WITHOUT_FRAGMENTS, _WITHOUT_TEXT = 0.06, 0.04  # shares of the examples: old photos, and phrases by example
+_WITHOUT_FRAGMENTS, _WITHOUT_TEXT = 0.06, 0.04  # shares of the examples trained without those columns
 # For each kind of statement: how many a step takes, and their weight in its loss.
 _STATEMENTS = {"objects": (192, 1.0), "mentioned": (96, 0.4), "unnamed": (40, 0.4), "recoloured": (16, 0.1)}
 _EPOCHS = 5
@@ -94,8 +94,8 @@ class _Statements:
 
     def loss(self) -> Tensor:
         total = (
-            _PARTICULARITY * self._scorer.particularity()
-            + _RATE_STIFFNESS * self.mention_rates.weight[:-1].square().sum()
+            _NOUN_WEIGHT_PENALTY * self._scorer.particularity()
+            + _RATE_PENALTY * self.mention_rates.weight[:-1].square().sum()
         )
         for kind, some in self._kinds.items():
             count, weight = _STATEMENTS[kind]
@@ -148,7 +148,7 @@ class _Statements:
         given, chance = tensors(self._inputs(some, rows)), torch.rand(len(rows))
         given["evidence"][chance < _WITHOUT_FRAGMENTS, :, FRAGMENT_COLUMNS] = 0
         given["evidence"][chance > 1 - _WITHOUT_TEXT, :, TEXT_COLUMNS] = 0
-        if kind == "unnamed":  # or it would learn that these words are never true, in any archive
+        if kind == "unnamed":  # another phrase's vector, or PRN would learn that these words are never true
             other = next(iter(self._kinds.values())).phrases
             given["phrase"] = torch.tensor(
                 other.directions[self._random.integers(len(other), size=len(rows))]
@@ -172,7 +172,7 @@ class _Statements:
 
 
 def _balanced(some: Instances) -> Instances:
-    """Weigh down a name that is in over a third of the photos, which would drown out the rest."""
+    """Return the statements with less weight on any name that is in over a third of the photos."""
     names, photos = some.proposals.phrases, len(np.unique(some.proposals.photos))
     shares = (photos / 3 / np.bincount(names, some.true).clip(1)).clip(max=1)
     return replace(some, weights=(some.weights * shares[names]).astype(np.float32))

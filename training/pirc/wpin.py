@@ -20,7 +20,8 @@ from deixis.training.pirc.grounding import SAMPLE, classifier_inputs, cluster
 from deixis.training.pooling.fragments import parsed_captions
 
 _SHARPNESS = 12.0
-_TETHER = 5.0  # left free, attention drifts to the part that best tells a phrase, such as a face
+# Without this penalty, attention drifts to a phrase's most distinctive part, such as a face.
+_DRIFT_PENALTY = 5.0
 
 
 def train_wpin(heads: Heads, corpus: Corpus, text: TextEncoder, trainer: Trainer) -> Heads:
@@ -34,7 +35,7 @@ def train_wpin(heads: Heads, corpus: Corpus, text: TextEncoder, trainer: Trainer
     regions, classifier = Regions(records), CategoryClassifier()
 
     def data_driven(rows: Ints) -> Tensor:
-        """Eq. 12, with a soft maximum for its mean, since most regions are of no named category."""
+        """Return Eq. 12's loss, with a soft maximum for its mean, since most regions are unnamed."""
         logits = classifier(**tensors(classifier_inputs(regions, rows))).logsumexp(1) - np.log(REGIONS)
         return functional.binary_cross_entropy_with_logits(logits, named[rows])
 
@@ -50,13 +51,13 @@ def train_wpin(heads: Heads, corpus: Corpus, text: TextEncoder, trainer: Trainer
     transferred = torch.cat([ranker.transferred(**tensors(grounder.pin_inputs(chunk))) for chunk in chunks])
 
     def reconstruction(rows: Ints) -> Tensor:
-        """The phrase must be told from the batch's other phrases by its reconstruction."""
+        """Return the loss for picking each phrase out of the batch from its reconstruction."""
         given = tensors(grounder.pin_inputs(rows))
         scores = ranker.attend(given["appearance"], given["phrase"], transferred[rows])
         rebuilt = functional.normalize(ranker.reconstruct(given["appearance"], scores), dim=-1)
         words = functional.normalize(given["phrase"][:, :DIRECTION], dim=-1)
         loss = functional.cross_entropy(_SHARPNESS * rebuilt @ words.T, torch.arange(len(rows)))
-        return loss + _TETHER * (scores - transferred[rows]).var(-1).mean()
+        return loss + _DRIFT_PENALTY * (scores - transferred[rows]).var(-1).mean()
 
     trainer.fit("WPIN, reconstruction", ranker, rows, reconstruction, epochs=2, rate=2e-3)
     return heads.with_model(
