@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -53,16 +52,15 @@ def _compare(work: Path, device: str, photos: int, batches: Sequence[int], targe
 
 def _write_photos(folder: Path, size: tuple[int, int], count: int) -> list[Path]:
     """Write the sample photos with noise, to reach a camera's file size. Appended bytes make each unique."""
-    files, chance = [], np.random.default_rng(0)
-    for sample in sorted(SAMPLES.glob("*.jpg")):
-        pixels = np.asarray(Image.open(sample).convert("RGB").resize(size))
-        noisy = pixels + chance.integers(-6, 7, (*pixels.shape[:2], 1), np.int16)
-        Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).save(file := BytesIO(), "JPEG", quality=92)
-        files.append(file.getvalue())
+    samples = [
+        np.asarray(Image.open(path).convert("RGB").resize(size)) for path in sorted(SAMPLES.glob("*.jpg"))
+    ]
+    noise = np.random.default_rng(0).integers(-6, 7, (size[1], size[0], 1), np.int16)
     folder.mkdir(parents=True)
     paths = [folder / f"{number:05}.jpg" for number in range(count)]
     for number, path in enumerate(paths):
-        path.write_bytes(files[number % len(files)] + path.name.encode())
+        noisy = samples[number % len(samples)] + np.roll(noise, number)
+        Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).save(path, quality=92)
     return paths
 
 

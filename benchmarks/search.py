@@ -93,6 +93,8 @@ def _ours(folder: Path, queries: list[Query]) -> tuple[dict[str, list[float]], i
     # The first pass also pays the system for mapping each page that it touches.
     first = uncached(engine, queries)["all"]
     times = uncached(engine, queries) | {"first": first}
+    engine.close()
+    engine = Engine(folder)
     for query in queries:  # with the caches on, so that their memory is counted
         engine.search(query)
     deep = min(len(engine.search(query, 1000, 0)) for query in queries[::11])

@@ -73,7 +73,7 @@ def s3_server(tmp_path_factory):
     ports = dict(zip(flags, free_ports(len(flags)), strict=True))
     command = [
         *("weed", "server", "-s3", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
-        *("-s3.config=s3.json", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=64", "-volume.max=200"),
+        *("-s3.config=s3.json", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=64", "-volume.max=2000"),
         *("-master.telemetry=false", "-master.raftHashicorp", "-volume.minFreeSpace=0"),
         *(f"{flag}={port}" for flag, port in ports.items()),
     ]

@@ -64,8 +64,10 @@ class EncodedQuery:
 
 def _spare_words(query: Query) -> int:
     """Return how many words the query has besides its phrases, their prepositions and plain grammar."""
-    texts = [text for phrase in query.phrases for text in (phrase.text, *phrase.names)]
-    covered = {word.text for text in texts for word in split_words(text)} | _GRAMMAR
+    names = {word.text for phrase in query.phrases for name in phrase.names for word in split_words(name)}
+    typed = {word.text for phrase in query.phrases for word in split_words(phrase.text)}
+    # A phrase accounts for its numbers and plurals, but not for the action in "a running dog".
+    covered = names | {word for word in typed if not word.endswith("ing")} | _GRAMMAR
     return sum(word.text not in covered for word in split_words(query.scene))
 
 

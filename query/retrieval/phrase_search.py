@@ -78,7 +78,7 @@ class PhraseSearchCache:
             if (found := self._cache.get(key)) is not None:
                 return found
         found = _search(self.segments, phrase, names, stuff, depth, valuation)
-        if found.nbytes <= CACHE_BYTES:
+        if found.nbytes <= self._cache.maxsize:
             with self._lock:
                 self._cache[key] = found
         return found

@@ -21,7 +21,7 @@ def invoke(*arguments):
 
 
 def test_no_command_drops_a_repeated_option():
-    assert ("search", "--like") in SINGLE
+    assert ("search", "--folder") in SINGLE
     for command, option in SINGLE:
         with pytest.raises(UsageError, match=f"{option}.* is given 2 times"):
             invoke(command, option, "1", option, "2")

@@ -1,10 +1,11 @@
 """The true and false statements that the fusion and the pooling weights learn from."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import cycle
 from string import ascii_lowercase
 
 import numpy as np
@@ -14,7 +15,7 @@ from deixis.errors import UsageError
 from deixis.models.backbone.projection import nouns
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.boxes import area
-from deixis.models.pooling.relations import OPPOSITES, PREPOSITIONS
+from deixis.models.pooling.relations import OPPOSITES, PREPOSITIONS, SPATIAL
 from deixis.models.regions import Regions
 from deixis.query.graph import Count, Phrase, Query
 from deixis.query.parse import parse_caption
@@ -24,6 +25,7 @@ from deixis.training.data.labels import Judged
 _LEAST_EXAMPLES = 2  # photos that must show a triplet, for it to become a query
 _SPECK = 0.005  # of the frame
 _MOST_COUNTED = 4
+_PARTNERS = 5  # of the commonest things
 _NONSENSE = 60  # words
 _SAMPLE = 1_000  # photos
 
@@ -90,9 +92,18 @@ def count_searches(corpus: Corpus) -> list[Search]:
 
 
 def absent_searches(corpus: Corpus, names: Sequence[str]) -> list[Search]:
-    """Return a query for each name, which is taken to be false of every photo with captions."""
+    """Return a query for each name, which is taken to be false of every photo with captions.
+
+    Every other name is asked for again in a relation to a thing that is often there, which must not make up
+    for it.
+    """
     false = np.array([bool(photo.captions) for photo in corpus.photos])
-    queries = (Query(name, name, (Phrase(name, (name,)),)) for name in names if false.any())
+    things = Counter(thing.name for photo in corpus.photos for thing in photo.objects or ())
+    partners = cycle(name for name, _ in things.most_common(_PARTNERS))
+    triplets = zip(names[::2], cycle(SPATIAL), partners, strict=False)
+    related = (_parsed(f"a {name} {relation} a {partner}") for name, relation, partner in triplets)
+    alone = (Query(name, name, (Phrase(name, (name,)),)) for name in names)
+    queries = [*alone, *filter(None, related)] if false.any() else []
     return [Search(query, "absent", false & False, false, false & False, certain=True) for query in queries]
 
 

@@ -68,7 +68,6 @@ def test_a_word_that_its_rivals_beat_finds_nothing(engine, text):
 @pytest.mark.parametrize(
     ("one", "other"),
     [
-        ("smiling woman", "woman smiling"),
         ("a man behind a camera", "we need a photo of a man who is behind a camera for the cover"),
         ("a cup on a saucer", "a cup sitting on a saucer"),
         ("a red motorcycle", "a red motorcylce"),
@@ -77,6 +76,15 @@ def test_a_word_that_its_rivals_beat_finds_nothing(engine, text):
 )
 def test_wordings_of_one_query_find_the_same_photos(engine, one, other):
     assert set(names(engine.search(one))) == set(names(engine.search(other))) != set()
+
+
+@pytest.mark.parametrize(("verb", "noun"), [("smiling", "woman"), ("standing", "man")])
+def test_a_verb_counts_before_its_noun_and_after_it(engine, verb, noun):
+    [before], [after], [bare] = (
+        engine.search(text, 1, 0) for text in (f"{verb} {noun}", f"{noun} {verb}", noun)
+    )
+    assert before.score == pytest.approx(after.score, abs=0.1)
+    assert bare.shares["fragments"] not in (before.shares["fragments"], after.shares["fragments"])
 
 
 def test_the_fragments_add_up_to_their_share(engine):

@@ -20,6 +20,7 @@ from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.models.backbone.text_encoder import TextEncoder
+from deixis.models.fusion import TERMS, Fusion
 from deixis.models.heads import Heads
 from deixis.models.regions import Regions
 from deixis.query.engine import Engine
@@ -80,8 +81,10 @@ def copy(archive, tmp_path):
 
 @pytest.fixture(scope="module")
 def ranker(archive):
-    """Untrained, so that what is tested is retrieval, and not how far the heads stray from their rule."""
-    return Ranker(Heads(archive.backbones.key), TextEncoder(archive.backbones))
+    """No PRN and no cells, so that what is tested is retrieval, and not how far they stray from the rule."""
+    cells = {name: (0, 0) for name, term in TERMS.items() if term.share == "fragments"}
+    heads = Heads(archive.backbones.key).with_model("fusion", Fusion(cells).to_parts())
+    return Ranker(heads, TextEncoder(archive.backbones))
 
 
 def found(retriever, ranker, query=QUERIES["pair"], size=10, filters=None):
