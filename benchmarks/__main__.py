@@ -11,7 +11,7 @@ import typer
 from .report import Quick, Work
 
 ALL = (
-    *("parser", "quality", "sketches", "annotation", "teaching", "ablation"),
+    *("parser", "quality", "grounding", "sketches", "annotation", "teaching", "ablation"),
     *("indexing", "driver", "dispatch", "faults"),
     *("search", "recall", "filters", "commands", "lists", "list_speed", "serving", "duplicates"),
 )

@@ -13,7 +13,6 @@ from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.ranking.ranker import Ranker
 
-from . import grounding
 from .archives import indexed
 from .quality import LISTS, chosen, searched
 from .report import Figure, main
@@ -43,16 +42,16 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
                 name: stack.enter_context(Engine(store.folder, heads=heads)) for name, store in stores.items()
             }
             yield from (
-                replace(each, name=f"{variant}: {each.name}") for each in _figures(engines, 1 + 9 * quick)
+                replace(each, name=f"{variant}: {each.name}")
+                for each in _figures(engines, 1 + 9 * quick, variant != "whole photo alone")
             )
-    yield from grounding.measure(work, quick)
 
 
-def _figures(engines: dict[str, Engine], step: int) -> Iterator[Figure]:
+def _figures(engines: dict[str, Engine], step: int, choices: bool) -> Iterator[Figure]:
     for name in LISTS:
         sparse = _STEP if name.endswith(("spatial", "captions")) else 1
         yield from searched(engines[name.partition("/")[0]], name, step * sparse)[0]
-    for name, engine in engines.items():
+    for name, engine in engines.items() if choices else ():
         yield from chosen(engine, name, step, blind=False)
 
 

@@ -51,7 +51,7 @@ def _compare(work: Path, device: str, photos: int, batches: Sequence[int], targe
 
 
 def _write_photos(folder: Path, size: tuple[int, int], count: int) -> list[Path]:
-    """Write the sample photos with noise, to reach a camera's file size. Appended bytes make each unique."""
+    """Write the sample photos with noise, to reach a camera's file size. No two have the same pixels."""
     samples = [
         np.asarray(Image.open(path).convert("RGB").resize(size)) for path in sorted(SAMPLES.glob("*.jpg"))
     ]

@@ -30,6 +30,9 @@ T = TypeVar("T")
 # good will have been cut. A photo's risk is its worst place at any cut, as a share of those that passed.
 EFFORTS = (1, 3, 7)
 _WATCHED, _RISKY, _TOLERATED = 10, 0.35, 0.1
+# Past so many photos, a search is not widened once all its best are likelier than not. A wider one would take
+# five times as long, to swap them for others that score about the same.
+_LARGE = 20_000
 
 _RANKED = 300  # photos that are scored in full, at least
 _READ = 3  # for each of those
@@ -107,7 +110,8 @@ class Retriever:
             best = _highest(logits, max(size, _WATCHED))
             close = set(passed[int(_RISKY * ranked * effort) :])
             risky = sum(number in close or risks.get(number, 0) > _RISKY for number in best)
-            if risky <= _TOLERATED * len(best):
+            plenty = scope.count > _LARGE and logits[best[-1]] > 0
+            if plenty or risky <= _TOLERATED * len(best):
                 break
         return [scored[number] for number in _highest(logits, size + extra)]
 
