@@ -16,6 +16,7 @@ from functools import partial
 from deixis.indexer.decoding.formats import PAIRED_WITH_RAW, RAW
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.folder_records import FolderRecord
+from deixis.indexer.sources.listing import SourceError
 from deixis.indexer.sources.paths import fold_name
 
 _METADATA_BYTES = 2**18  # read from the start of a file and, if they hold no time, from its end
@@ -67,7 +68,7 @@ def _is_same_shot(folder: str, pair: tuple[str, str]) -> bool | None:
     """Return whether two files of one name were taken together, or None if one cannot be read."""
     try:
         first, second = (_capture_time(f"{folder}/{name}") for name in pair)
-    except locations.SourceError:
+    except SourceError:
         return None
     if first and second:
         return abs(first - second) <= _TOLERANCE
