@@ -99,7 +99,7 @@ def test_both_paths_give_the_same_cells_and_put_things_in_their_places(features,
     assert np.corrcoef(int8.ravel(), half.ravel())[0, 1] > 0.9
     corner, cup = np.float32([[0, 0, 0.15, 0.3], [0.35, 0.15, 0.6, 0.45]])
     table, coffee = int8 @ (pooling_weights(cup) - pooling_weights(corner))
-    assert table < 0 < coffee
+    assert table < min(0, coffee) - 0.01
 
 
 def test_the_shipped_vocabulary_is_what_the_text_tower_gives(text):

@@ -86,6 +86,7 @@ def test_shards_give_one_ranking_until_the_last_replica_is_lost(ray_cluster, ind
     assert any(row["copies"] == ["/west/3.jpg"] for row in rows(indexes / "split.jsonl"))
     with pytest.raises(DeixisError, match=r"--stack .* needs a node that holds them all"):
         batch(queries, indexes / "stacked.jsonl", shards, stack=True, **options)
+    queries.write_text("\n".join(QUERIES * 2_000))  # too many to finish while the last replica goes down
     with pytest.raises(DeixisError, match="no live node holds /proc/self/cwd/west,"):
         batch(queries, indexes / "partial.jsonl", shards, **options)
     assert not (indexes / "partial.jsonl").exists()

@@ -51,7 +51,8 @@ QUERIES = {
 @pytest.fixture(scope="module")
 def collages(photo_index):
     store = Store.open(photo_index)
-    return Collages(store.records(store.numbers()))
+    by_path = sorted(store.numbers(), key=lambda number: store.photos([number])[0].path)
+    return Collages(store.records(by_path))
 
 
 @pytest.fixture(scope="module")
@@ -81,9 +82,9 @@ def copy(archive, tmp_path):
 
 @pytest.fixture(scope="module")
 def ranker(archive):
-    """No PRN and no cells, so that what is tested is retrieval, and not how far they stray from the rule."""
-    cells = {name: (0, 0) for name, term in TERMS.items() if term.share == "fragments"}
-    heads = Heads(archive.backbones.key).with_model("fusion", Fusion(cells).to_parts())
+    """No PRN, cells or tie-breakers, so that what is tested is retrieval, and not their order of ties."""
+    unused = {name: (0, 0) for name, term in TERMS.items() if term.share in ("fragments", "prominence")}
+    heads = Heads(archive.backbones.key).with_model("fusion", Fusion(unused | {"nouns": (0, 0)}).to_parts())
     return Ranker(heads, TextEncoder(archive.backbones))
 
 
