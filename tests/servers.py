@@ -16,6 +16,9 @@ import pytest
 from deixis.indexer.sources.locations import reading
 from deixis.workers.runtime.cluster import private
 
+# Further key ids of the S3 store, with what each may do under `photos/` in a bucket. All share one secret.
+LIMITED_KEYS = {"EDITOR": ["List", "Read", "Write"], "VIEWER": ["List", "Read"], "LISTER": ["List"]}
+
 
 class RayCluster:
     """A head with no cores of its own, so that all work lands on nodes that a test can remove."""
@@ -68,7 +71,15 @@ def s3_server(tmp_path_factory):
         "credentials": [{"accessKey": key, "secretKey": secret}],
         "actions": ["Admin"],
     }
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    limited = [
+        {
+            "name": name,
+            "credentials": [{"accessKey": name, "secretKey": secret}],
+            "actions": [f"{action}:photos-*/photos/*" for action in actions],
+        }
+        for name, actions in LIMITED_KEYS.items()
+    ]
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity, *limited]}))
     flags = [f"-{part}.port{grpc}" for part in ("s3", "master", "volume", "filer") for grpc in ("", ".grpc")]
     ports = dict(zip(flags, free_ports(len(flags)), strict=True))
     command = [

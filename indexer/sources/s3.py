@@ -23,15 +23,23 @@ from deixis.indexer.sources.listing import PREFIX, S3_REQUESTS, Listing
 
 _SCHEME = "s3://"
 _ATTEMPTS = 5  # of each request, with the AWS client's exponential back-off, unless AWS_MAX_ATTEMPTS is set
+_REFUSED = "ACCESS_DENIED|HTTP status 400"  # all that an answer to HEAD says of wrong or expired keys
 _ADVICE = {
-    "ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH": (
-        "access denied. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; "
-        "for an EC2 instance's own role, set AWS_EC2_METADATA_DISABLED=false"
-    ),
+    "INVALID_ACCESS_KEY_ID": "the server does not know the key. Check AWS_ACCESS_KEY_ID, or AWS_PROFILE",
+    "SIGNATURE_DOES_NOT_MATCH": "the secret key is wrong. Check AWS_SECRET_ACCESS_KEY, or AWS_PROFILE",
+    "ExpiredToken|InvalidToken": "the session token has expired or is wrong. Renew AWS_SESSION_TOKEN",
+    "REQUEST_TIME_TOO_SKEWED": "this machine's clock is too far from the server's",
+    "ACCESS_DENIED during List": "access denied: the keys may not list this prefix (s3:ListBucket)",
+    "ACCESS_DENIED during (Head|Get)": "access denied: the keys may not read this object (s3:GetObject)",
+    "ACCESS_DENIED": "access denied: the keys may not write this object (s3:PutObject)",
     "NETWORK_CONNECTION": "the S3 server cannot be reached. Check the network and AWS_ENDPOINT_URL",
     "NO_SUCH_BUCKET": "no such bucket",
     "configured region|HTTP status 301": "the bucket is in another region. Set AWS_REGION",
 }
+_NO_KEYS = (
+    ". Neither AWS_ACCESS_KEY_ID nor AWS_PROFILE is set; "
+    "for an EC2 instance's own role, set AWS_EC2_METADATA_DISABLED=false"
+)
 
 
 def absolute(path: str) -> str:
@@ -48,27 +56,48 @@ def absolute(path: str) -> str:
 
 
 def reason(error: OSError) -> str:
+    """Return the cause of a failed request, in words that say what to change."""
     if isinstance(error, FileNotFoundError):
         return "no such bucket, prefix or object"
-    return next((advice for code, advice in _ADVICE.items() if re.search(code, str(error))), str(error))
+    advice = next((advice for code, advice in _ADVICE.items() if re.search(code, str(error))), str(error))
+    if "ACCESS_DENIED" in str(error) and os.environ.keys().isdisjoint(["AWS_ACCESS_KEY_ID", "AWS_PROFILE"]):
+        return advice + _NO_KEYS
+    return advice
 
 
 def stat(path: str) -> tuple[int, int] | None:
     """Return an object's size and stamp, or None for a prefix."""
-    found = _client().get_file_info(_key(path))
+    key = _key(path)
+    try:
+        found = _client().get_file_info(key)
+    except OSError as error:
+        if not re.search(_REFUSED, str(error)):
+            raise
+        # Keys that are limited to `prefix/*` are refused HEAD for `prefix` itself, and by some servers for
+        # any object that does not exist. A listing tells these cases from an object that may not be read.
+        if _names_under(key) is not None:
+            return None
+        if _is_listed(key):
+            raise
+        raise FileNotFoundError(path) from error
     if found.type == fs.FileType.NotFound:
         raise FileNotFoundError(path)
     return _size_and_stamp(found) if found.is_file else None
 
 
 def open_file(path: str) -> BinaryIO:
-    return _client().open_input_file(_key(path))
+    try:
+        return _client().open_input_file(_key(path))
+    except OSError as error:
+        if re.search(_REFUSED, str(error)):
+            _check_keys(_key(path))
+        raise
 
 
 @contextmanager
 def create_file(path: str) -> Iterator[BinaryIO]:
     """Write to a local file, then upload it. Closing a stream that was cut short would publish a part."""
-    stat(_SCHEME + _key(path).partition("/")[0])  # a wrong bucket or key is reported before the work
+    _names_under(_key(path))  # reports a wrong bucket, wrong keys or a forbidden prefix before the work
     with tempfile.TemporaryFile() as draft:  # it has no name, so a killed process leaves nothing
         with open(draft.fileno(), "wb", closefd=False) as file:
             yield file
@@ -100,6 +129,39 @@ def _list(root: str, folder: str) -> tuple[Listing, list[str]]:
     return Listing(folder, files, identity=PREFIX), sorted(
         f"{folder}{entry.base_name}/" for entry in found if not entry.is_file
     )
+
+
+def _names_under(key: str) -> set[str] | None:
+    """Return the names directly under `key/`, or None if there is no such prefix."""
+    try:
+        return {entry.base_name for entry in _client().get_file_info(fs.FileSelector(key))}
+    except FileNotFoundError:
+        return None
+    except pa.ArrowInvalid as error:
+        raise OSError(error) from error
+
+
+def _is_listed(key: str) -> bool:
+    """Return whether the keys can see an object in the listing of its folder."""
+    folder, _, name = key.rpartition("/")
+    with _ignoring_denial():
+        return name in (_names_under(folder) or ())
+    return False
+
+
+def _check_keys(key: str) -> None:
+    """Raise the server's error if the keys are wrong or have expired, which a listing's answer spells out."""
+    with _ignoring_denial():
+        _names_under(key)
+
+
+@contextmanager
+def _ignoring_denial() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if "ACCESS_DENIED" not in str(error):
+            raise
 
 
 def _size_and_stamp(found: fs.FileInfo) -> tuple[int, int]:

@@ -12,10 +12,13 @@ from servers import read_file, s3_client
 
 from deixis.errors import UsageError
 from deixis.indexer.sources import locations
+from deixis.indexer.sources import s3 as s3_storage
 from deixis.indexer.sources.listing import SourceError
+from deixis.indexer.sources.outputs import OutputKind, check_output
 from deixis.indexer.sources.scan import Scan
 
 JPEG = b"\xff\xd8\xff\xe0 enough to be recognised"
+RESULTS = OutputKind("a table", lambda file: file.read() == b"results")
 
 
 def put(path, data=JPEG):
@@ -48,11 +51,12 @@ def test_a_listing_longer_than_a_page_is_whole(s3):
 
 
 def test_an_index_follows_its_bucket_and_never_holds_a_credential(s3, tmp_path):
-    logs, folder = [], tmp_path / "index"
+    logs, folder, s3 = [], tmp_path / "index", f"{s3}/photos"
+    limited = os.environ | {"AWS_ACCESS_KEY_ID": "EDITOR"}
 
     def run(*fields, status=0, **variables):
         process = standins.start(
-            "index", s3, "--index", folder, "--format", "json", env=os.environ | variables
+            "index", f"{s3}/", "--index", folder, "--format", "json", env=limited | variables
         )
         logs.extend(process.communicate())
         assert process.returncode == status, logs[-1]
@@ -69,14 +73,14 @@ def test_an_index_follows_its_bucket_and_never_holds_a_credential(s3, tmp_path):
     s3_client().move(f"{s3[5:]}/moved.png", f"{s3[5:]}/there.png")
     assert run("added", "reused", "skipped", "removed") == [1, 1, 1, 1]
     assert run("kept", "removed", status=1, AWS_SECRET_ACCESS_KEY="a-wrong-secret") == [3, 0]
-    assert "access denied. Check AWS_ACCESS_KEY_ID" in logs[-1]
+    assert "the secret key is wrong" in logs[-1]
     records = standins.expected([files[0], files[3], files[2]]).values()
     paths = [f"{s3}/{name}.png" for name in ("kept", "edited", "there")]
     assert standins.contents(folder) == dict(zip(paths, records, strict=True))
     written = "".join(logs).encode() + b"".join(
         path.read_bytes() for path in folder.rglob("*") if path.is_file()
     )
-    for secret in (os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"], "a-wrong-secret"):
+    for secret in (limited["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"], "a-wrong-secret"):
         assert secret.encode() not in written
 
 
@@ -104,6 +108,66 @@ def test_what_is_missing_is_named_and_is_no_deletion(s3):
         locations.writing("s3://no-such-bucket/hits.csv"),
     ):
         pytest.fail("the work should not have started")
+
+
+@pytest.fixture
+def use_keys(monkeypatch):
+    """Sets or, given None, unsets AWS variables, and makes the client read them again."""
+
+    def use(**variables):
+        for name, value in variables.items():
+            monkeypatch.delenv(name) if value is None else monkeypatch.setenv(name, value)
+        s3_storage._connect.cache_clear()
+
+    yield use
+    s3_storage._connect.cache_clear()
+
+
+def test_keys_limited_to_a_prefix_read_and_write_there_and_nowhere_else(s3, use_keys):
+    put(f"{s3}/other/b.jpg")
+    use_keys(AWS_ACCESS_KEY_ID="EDITOR")
+    assert Scan(f"{s3}/photos/").error == "no such bucket, prefix or object"
+    put(f"{s3}/photos/2024/a.jpg")
+    assert names(Scan(f"{s3}/photos/")) == ["2024/a.jpg"]
+    for _ in ("new", "replaced"):
+        check_output(f"{s3}/photos/hits.csv", RESULTS)
+        put(f"{s3}/photos/hits.csv", b"results")
+    with pytest.raises(UsageError, match="is not a table"):
+        check_output(f"{s3}/photos/2024/a.jpg", RESULTS)
+    for outside in (s3, f"{s3}/other"):
+        assert "may not list this prefix" in Scan(outside).error
+    with pytest.raises(SourceError, match="may not list this prefix"):
+        check_output(f"{s3}/hits.csv", RESULTS)
+    with pytest.raises(SourceError, match="may not read this object"):
+        read_file(f"{s3}/other/b.jpg")
+
+
+def test_a_missing_right_is_named(s3, use_keys):
+    put(f"{s3}/photos/a.jpg")
+    use_keys(AWS_ACCESS_KEY_ID="VIEWER")
+    with pytest.raises(SourceError, match="s3:PutObject"):
+        put(f"{s3}/photos/hits.csv")
+    use_keys(AWS_ACCESS_KEY_ID="LISTER")  # every HEAD is refused, whether or not the object exists
+    check_output(f"{s3}/photos/hits.csv", RESULTS)
+    with pytest.raises(SourceError, match="s3:GetObject"):
+        check_output(f"{s3}/photos/a.jpg", RESULTS)
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({"AWS_ACCESS_KEY_ID": "NOBODY"}, "does not know the key"),
+        ({"AWS_SECRET_ACCESS_KEY": "wrong"}, "the secret key is wrong"),
+        ({"AWS_ACCESS_KEY_ID": None, "AWS_SHARED_CREDENTIALS_FILE": os.devnull}, "nor AWS_PROFILE is set"),
+    ],
+)
+def test_wrong_keys_are_told_from_missing_rights(s3, use_keys, variables, cause):
+    put(f"{s3}/photos/a.jpg")
+    use_keys(**variables)
+    assert cause in Scan(f"{s3}/photos").error
+    for action in (read_file, put):
+        with pytest.raises(SourceError, match=cause):
+            action(f"{s3}/photos/a.jpg")
 
 
 @pytest.mark.parametrize(
