@@ -44,7 +44,7 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # rema
 
 
 class DecodeError(DeixisError):
-    """The bytes are not a photo that can be shown. The message is the cause, without the file's name."""
+    """The bytes are not a photo or video that can be shown. The message is the cause, with no file name."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def decode(data: bytes, side: int, *, fit: bool = False) -> Picture:
         image, size = _load(data, file_format, side, fit)
         if file_format == "AVIF":
             image.info["nclx_profile"] = read_nclx(data)
-        return _picture(image, size, side, fit)
+        return to_picture(image, size, side, fit)
     except (DecodeError, MemoryError):
         raise
     except Image.DecompressionBombError as error:
@@ -125,14 +125,15 @@ def _is_mostly_missing(image: Image.Image) -> bool:
     return lower.getextrema() == (128, 128)
 
 
-def _picture(image: Image.Image, size: tuple[int, int], side: int, fit: bool, turn: int = 0) -> Picture:
-    """Return the upright sRGB picture. It is shrunk first, so that the other steps work on few pixels."""
+def to_picture(image: Image.Image, size: tuple[int, int], side: int, fit: bool, turn: int = 0) -> Picture:
+    """Return the upright sRGB picture. It is shrunk first, so that the other steps work on few pixels.
+
+    `size` is the full size before turning, and `turn` an EXIF orientation to use in place of the image's own.
+    """
     turn = turn or orientation(image)
     small = flatten(image)
     if fit:
-        scale = min(1, side / max(size))
-        shape = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-        small = small.resize(shape, Image.Resampling.BICUBIC, reducing_gap=2)
+        small = small.resize(fitted_size(size, side), Image.Resampling.BICUBIC, reducing_gap=2)
     elif max(small.size) >= 2 * side:
         small = small.reduce((max(1, small.width // side), max(1, small.height // side)))
     small = to_srgb(small, image.info.get("icc_profile"))
@@ -142,6 +143,12 @@ def _picture(image: Image.Image, size: tuple[int, int], side: int, fit: bool, tu
         small = small.transpose(_TRANSPOSES[turn])
     width, height = size[::-1] if turn >= 5 else size
     return Picture(np.asarray(small), width, height)
+
+
+def fitted_size(size: tuple[int, int], side: int) -> tuple[int, int]:
+    """Return the size of the same shape whose longer side is at most `side`."""
+    scale = min(1, side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def _may_be_raw(data: bytes, file_format: str) -> bool:
@@ -175,4 +182,4 @@ def _decode_raw(data: bytes, side: int, fit: bool) -> Picture | None:
         size, turn = (raw.sizes.width, raw.sizes.height), _LIBRAW_FLIPS[raw.sizes.flip]
         _check_size(*size, MAX_PIXELS)
         developed = Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0))
-        return _picture(developed, size, side, fit, turn)
+        return to_picture(developed, size, side, fit, turn)

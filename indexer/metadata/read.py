@@ -6,7 +6,7 @@ unless IPTC's digest shows that it was changed after the XMP. Sidecars go before
 
 import re
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from PIL.ExifTags import Base
@@ -36,6 +36,19 @@ def read_metadata(data: bytes, sidecars: Mapping[str, bytes] | None = None) -> M
         *(iptc + xmp if blocks.iptc_is_newer else xmp + iptc),
         windows_tags(blocks),
     ]
+    return combine_tags(embedded, sidecars, blocks.exif.get(Base.Orientation, 1), blocks.stored_size)
+
+
+def combine_tags(
+    embedded: Sequence[Tags],
+    sidecars: Mapping[str, bytes] | None,
+    turn: int = 1,
+    stored_size: tuple[int, int] | None = None,
+) -> Metadata:
+    """Return the metadata that a file's own tags and its sidecars give. Both are listed weightiest first.
+
+    Named regions are made upright by `turn`, the EXIF orientation of the pixels of `stored_size`.
+    """
     beside: list[Tags] = []
     for name, content in (sidecars or {}).items():
         if name.lower().endswith(".xmp"):
@@ -45,8 +58,7 @@ def read_metadata(data: bytes, sidecars: Mapping[str, bytes] | None = None) -> M
     tags = ChainMap(*beside, *embedded)
     with_regions = next((source for source in tags.maps if "regions" in source), {})
     regions = with_regions.get("regions", ())
-    turn: int = blocks.exif.get(Base.Orientation, 1)
-    if turn in range(2, 9) and not _is_upright(with_regions.get("region_frame"), blocks.stored_size, turn):
+    if turn in range(2, 9) and not _is_upright(with_regions.get("region_frame"), stored_size, turn):
         regions = [_turned(region, turn) for region in regions]
     latitude, longitude = tags.get("position", (None, None))
     return Metadata(

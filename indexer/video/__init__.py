@@ -1,0 +1,1 @@
+"""A video's file goes in, and its metadata and the frames that show something new come out."""
