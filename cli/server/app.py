@@ -1,59 +1,52 @@
 """The ASGI application."""
 
 import json
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
-from anyio import Lock, to_thread
-from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Query, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 
 from deixis.cli.output.palette import COLOURS
-from deixis.cli.server import duplicate_routes, photo_routes, search_routes
+from deixis.cli.server import duplicate_routes, example_routes, photo_routes, search_routes
 from deixis.cli.server.access import Access
 from deixis.cli.server.examples import Examples
-from deixis.cli.server.middleware import AccessMiddleware
+from deixis.cli.server.middleware import AccessMiddleware, BodyLimitMiddleware
+from deixis.cli.server.pictures import Pictures
+from deixis.cli.server.refusals import Refusal, handle_error
 from deixis.cli.server.repeated_values import refuse_repeated_parameters
-from deixis.cli.server.responses import handle_error, json_response
-from deixis.cli.server.schema import Example, FilterCheck, ListOptions, Refusal, Status
+from deixis.cli.server.responses import json_response
+from deixis.cli.server.schema import FilterCheck, ListOptions, Status
 from deixis.errors import DeixisError
 from deixis.indexer.upkeep.catalogue import Catalogue, catalogue, explain_no_match
 from deixis.query.engine import Engine
 
 MAX_REQUEST_BYTES = 64 * 2**10
-MAX_UPLOAD_BYTES = 64 * 2**20
 
 
 def create_app(engine: Engine, access: Access) -> FastAPI:
-    examples = Examples(engine)
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with closing(examples):
-            yield
-
+    examples, pictures = Examples(engine), Pictures()
     app = FastAPI(
         title="Deixis",
         summary="Spatial photo search: ask what is where, get photos and boxes.",
         version=version("deixis"),
-        lifespan=lifespan,
-        max_body_size=MAX_REQUEST_BYTES,
         docs_url=None,  # both viewers load their scripts from other hosts
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers={DeixisError: handle_error, RequestValidationError: handle_error},
+        exception_handlers=dict.fromkeys((DeixisError, RequestValidationError, HTTPException), handle_error),
         responses={"4XX": {"model": Refusal, "description": "The request is refused, for the cause given."}},
         generate_unique_id_function=lambda route: route.name,
     )
+    app.add_middleware(BodyLimitMiddleware, MAX_REQUEST_BYTES)
     app.add_middleware(AccessMiddleware, access)
     for router in (
         search_routes.routes(engine, examples),
-        photo_routes.routes(engine),
+        example_routes.routes(examples, pictures),
+        photo_routes.routes(engine, pictures),
         duplicate_routes.routes(engine),
-        _routes(engine, examples),
+        _routes(engine),
     ):
         app.include_router(router, prefix="/api", dependencies=[Depends(refuse_repeated_parameters)])
 
@@ -65,8 +58,8 @@ def create_app(engine: Engine, access: Access) -> FastAPI:
     return app
 
 
-def _routes(engine: Engine, examples: Examples) -> APIRouter:
-    router, uploading = APIRouter(), Lock()
+def _routes(engine: Engine) -> APIRouter:
+    router = APIRouter()
 
     @router.get("/status", response_model=Status, tags=["photos"])
     def status() -> Response:
@@ -83,18 +76,5 @@ def _routes(engine: Engine, examples: Examples) -> APIRouter:
     def check_filters(request: Annotated[ListOptions, Query()]) -> Response:
         """Why no photo passes these filters, if none does."""
         return json_response(FilterCheck(explain_no_match(engine.stores, request.filters())))
-
-    @router.post(
-        "/examples",
-        response_model=Example,
-        tags=["search"],
-        max_body_size=MAX_UPLOAD_BYTES,
-        openapi_extra={"requestBody": photo_routes.binary("application/octet-stream") | {"required": True}},
-    )
-    async def upload_example(request: Request) -> Response:
-        """Takes a photo's file as the body, and gives an id to search by. It is not added to the index."""
-        data = await request.body()
-        async with uploading:  # a decoded photo can be large
-            return json_response(await to_thread.run_sync(examples.add, data))
 
     return router

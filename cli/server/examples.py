@@ -1,68 +1,84 @@
 """Example photos to search by: indexed ones, and the last few that were uploaded."""
 
-from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
+from typing import NamedTuple
 
-from fastapi import HTTPException
+from cachetools import LRUCache
 
-from deixis.cli.server.schema import Example, Like
+from deixis.cli.server.refusals import RefusedError
+from deixis.cli.server.schema import UPLOAD_PREFIX, Example, Like
 from deixis.errors import UsageError
 from deixis.indexer.decoding.decode import DecodeError, decode
 from deixis.indexer.store.layout import digest
 from deixis.query.engine import Engine
-from deixis.query.graph import Query
-from deixis.query.retrieval.photo_features import PhotoId
+from deixis.query.graph import Box, Query
+from deixis.query.retrieval.photo_features import PhotoBytes, PhotoId
 from deixis.query.teaching.marks import Mark
 
-_MAX_UPLOADS = 16
+MAX_UPLOAD_BYTES = 64 * 2**20
+_KEPT_UPLOADS, _KEPT_BYTES = 16, 256 * 2**20
+_KEPT_QUERIES = 16
+
+
+class Upload(NamedTuple):
+    example: Example
+    data: bytes
 
 
 class Examples:
-    """Makes queries of example photos. Uploads lie in a private folder, and are never served or indexed."""
+    """Makes queries of example photos. Uploads are held in memory, so none outlives the process."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._folder = TemporaryDirectory(prefix="deixis-examples-")
-        self._uploads: deque[Path] = deque()
-        self._lock = Lock()
+        self._engine, self._lock = engine, Lock()
+        self._uploads = LRUCache[str, Upload](
+            _KEPT_BYTES, lambda upload: max(len(upload.data), _KEPT_BYTES // _KEPT_UPLOADS)
+        )
         # Cached, since each further page of results repeats the query, and an upload needs the image models.
-        self._learn = lru_cache(_MAX_UPLOADS)(engine.learn)
-        self.arrangement = lru_cache(_MAX_UPLOADS)(
+        self._learned = lru_cache(_KEPT_QUERIES)(
+            lambda like, unlike, words: engine.learn(self.marks(like, unlike), words)
+        )
+        self._arranged = lru_cache(_KEPT_QUERIES)(
             lambda id, boxes: engine.arrangement(self._photo(id), boxes or None)
         )
-
-    def learn(self, like: Sequence[Like], unlike: Sequence[Like], words: Query | None) -> Query:
-        """Return the query for some examples, and for the words that go with them."""
-        marks = [Mark(self._photo(each.photo), each.box) for each in like]
-        marks += [Mark(self._photo(each.photo), each.box, right=False) for each in unlike]
-        return self._learn(tuple(marks), words and self._engine.read(words))
 
     def add(self, data: bytes) -> Example:
         try:
             picture = decode(data, 64, fit=True)
         except DecodeError as error:
             raise UsageError(f"the example cannot be read: {error}") from error
-        path = Path(self._folder.name, digest(data).hex())
+        example = Example(UPLOAD_PREFIX + digest(data).hex(), picture.width, picture.height)
         with self._lock:
-            if path in self._uploads:
-                self._uploads.remove(path)
-            else:
-                path.write_bytes(data)
-            self._uploads.append(path)
-            if len(self._uploads) > _MAX_UPLOADS:
-                self._uploads.popleft().unlink()
-        return Example(path.name, picture.width, picture.height)
+            self._uploads[example.id] = Upload(example, data)
+        return example
 
-    def close(self) -> None:
-        self._folder.cleanup()
+    def upload(self, id: str) -> Upload:
+        with self._lock:
+            if upload := self._uploads.get(id):
+                return upload
+        message = "the uploaded photo has expired, since uploads are kept only for a while. Choose it again"
+        raise RefusedError("upload_expired", message)
 
-    def _photo(self, id: str) -> PhotoId | str:
+    def marks(self, like: Sequence[Like], unlike: Sequence[Like]) -> list[Mark]:
+        return [
+            Mark(self._photo(each.photo), each.box, right)
+            for examples, right in ((like, True), (unlike, False))
+            for each in examples
+        ]
+
+    def learn(self, like: Sequence[Like], unlike: Sequence[Like], words: Query | None) -> Query:
+        """Return the query for some examples, and for the words that go with them."""
+        self.marks(like, unlike)  # a photo that has gone is refused, even if its query is cached
+        return self._learned(tuple(like), tuple(unlike), words and self._engine.read(words))
+
+    def arrangement(self, id: str, boxes: Sequence[Box]) -> Query:
+        self._photo(id)
+        return self._arranged(id, tuple(boxes))
+
+    def _photo(self, id: str) -> PhotoId | PhotoBytes:
+        if id.startswith(UPLOAD_PREFIX):
+            return PhotoBytes(self.upload(id).data)
         if any(store.number_of_id(id) is not None for store in self._engine.stores):
             return PhotoId(id)
-        if (path := Path(self._folder.name, id)) in self._uploads:
-            return str(path)
-        raise HTTPException(404, "no photo has that id; an uploaded example is kept only for a while")
+        raise RefusedError("not_found", "no photo has that id")

@@ -1,53 +1,34 @@
 """The routes that give out photos. Only an id names one: no path from a request is ever opened."""
 
-import os
-from enum import StrEnum
+from itertools import chain
 from pathlib import PurePath
-from typing import Annotated, Any
-from urllib.parse import quote
+from typing import Annotated
 
-from anyio import Semaphore, to_thread
-from cachetools import LRUCache
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Query, Request, Response
 
 from deixis.cli.output.pictures import read_indexed, thumbnail
 from deixis.cli.server import photo_lookup
-from deixis.cli.server.responses import json_response
+from deixis.cli.server.originals import Original, locate, read_parts
+from deixis.cli.server.pictures import Pictures, Size
+from deixis.cli.server.refusals import RefusedError
+from deixis.cli.server.responses import Attachment, binary, json_response
 from deixis.cli.server.schema import ListOptions, Photo
-from deixis.hardware import core_count
+from deixis.indexer.sources.listing import S3_REQUESTS
 from deixis.query.engine import Engine
 
-CACHE_BYTES = 128 * 2**20
 
-
-class Size(StrEnum):
-    SMALL = "small"
-    LARGE = "large"
-
-
-_SIDES = {Size.SMALL: 640, Size.LARGE: 2_048}
-_IMMUTABLE = {"cache-control": "private, max-age=604800, immutable"}  # an id is a hash of the content
-
-
-def binary(media_type: str) -> dict[str, Any]:
-    """Return OpenAPI's description of a body that is a file."""
-    return {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}
-
-
-def routes(engine: Engine) -> APIRouter:
+def routes(engine: Engine, pictures: Pictures) -> APIRouter:
     router = APIRouter(prefix="/photos", tags=["photos"])
-    cache = LRUCache[tuple[str, Size], bytes](CACHE_BYTES, len)  # used from the event loop alone
-    # Half of the cores are left to searches. A large picture does not queue behind a page of small ones.
-    slots = {Size.SMALL: Semaphore(max(1, core_count() // 2)), Size.LARGE: Semaphore(1)}
+    checks = CapacityLimiter(S3_REQUESTS)  # a disk that hangs must not take the threads of other routes
 
     def indexed(id: str) -> Photo:
         if photo := photo_lookup.find(engine.stores, id):
             return photo
-        raise HTTPException(404, "no photo has that id")
+        raise RefusedError("not_found", "no photo has that id")
 
-    def read(id: str) -> bytes:
-        photo = indexed(id)
-        return read_indexed(id, (photo.path, *photo.copies))
+    async def located(id: str) -> Original:
+        return await to_thread.run_sync(lambda: locate(engine.stores, indexed(id)), limiter=checks)
 
     @router.get("", response_model=list[Photo])
     def newest_photos(request: Annotated[ListOptions, Query()]) -> Response:
@@ -59,25 +40,28 @@ def routes(engine: Engine) -> APIRouter:
         """What the index knows of a photo."""
         return json_response(indexed(id))
 
+    @router.get("/{id}/check", response_model=Original)
+    async def check_file(id: str) -> Response:
+        """The copy that a download would read. 409 if the photo is offline."""
+        return json_response(await located(id))
+
     @router.get("/{id}/picture", response_class=Response, responses={200: binary("image/jpeg")})
     async def picture(request: Request, id: str, size: Size = Size.SMALL) -> Response:
         """An upright JPEG of at most 640 pixels (small) or 2,048 (large). 409 if the photo is offline."""
-        await to_thread.run_sync(indexed, id)
-        if (id, size) not in cache:
-            async with slots[size]:
-                if await request.is_disconnected():  # the visitor has gone on to another search
-                    return Response(status_code=204)
-                if (id, size) not in cache:
-                    cache[id, size] = await to_thread.run_sync(lambda: thumbnail(read(id), _SIDES[size]))
-        return Response(cache[id, size], headers=_IMMUTABLE, media_type="image/jpeg")
+        path = (await located(id)).path
+        return await pictures.respond(
+            request, id, size, lambda side: thumbnail(read_indexed(id, [path]), side)
+        )
 
     @router.get("/{id}/file", response_class=Response, responses={200: binary("application/octet-stream")})
     async def original_file(id: str) -> Response:
         """The file as it is, metadata included. 409 if the photo is offline."""
-        name = quote(os.fsencode(PurePath((await to_thread.run_sync(indexed, id)).path).name), safe="")
-        async with slots[Size.LARGE]:
-            data = await to_thread.run_sync(read, id)
-        headers = {"content-disposition": f"attachment; filename*=UTF-8''{name}"}
-        return Response(data, headers=headers, media_type="application/octet-stream")
+        original = await located(id)
+        parts = read_parts(original, id)
+        first = await to_thread.run_sync(
+            next, parts, b"", limiter=checks
+        )  # so that a failure gets its status
+        name = PurePath(original.path).name
+        return Attachment(chain([first], parts), name, "application/octet-stream", original.bytes)
 
     return router

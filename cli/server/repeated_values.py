@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from fastapi import Request
 
-from deixis.errors import UsageError
+from deixis.cli.server.refusals import RefusedError
 
 
 async def refuse_repeated_parameters(request: Request) -> None:
@@ -17,7 +17,9 @@ async def refuse_repeated_parameters(request: Request) -> None:
 async def refuse_repeated_fields(request: Request) -> None:
     """Refuse repeats, and any parameter in the address, on a route that takes a JSON body."""
     if name := next(iter(request.query_params), None):
-        raise UsageError(f"{name}: a posted search takes its fields in the body, and none in the address")
+        raise RefusedError(
+            "bad_request", f'"{name}" belongs in the body of this request, not its address', name
+        )
     with suppress(ValueError, RecursionError):  # the route says what is wrong with a body that is not JSON
         json.loads(await request.body(), object_pairs_hook=_refuse_repeats)
 
@@ -25,4 +27,4 @@ async def refuse_repeated_fields(request: Request) -> None:
 def _refuse_repeats(pairs: Iterable[tuple[str, object]]) -> None:
     for name, times in Counter(name for name, _ in pairs).items():
         if times > 1:
-            raise UsageError(f"{name}: it is given {times} times, and takes one value")
+            raise RefusedError("bad_request", f'"{name}" is given {times} times, and takes one value', name)

@@ -1,13 +1,17 @@
-"""JSON responses, and the status that each kind of error gets."""
+"""Responses that hold JSON or a file."""
 
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
 
-from fastapi import Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+from starlette.types import Send
 
 from deixis.cli.output.pictures import OfflineError
-from deixis.errors import UsageError
 
 
 def to_json(value: object) -> str:
@@ -22,17 +26,23 @@ def json_response(value: object, status: int = 200, headers: Mapping[str, str] |
     return Response(to_json(value), status, headers, "application/json")
 
 
-def error_response(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    return json_response({"detail": detail}, status, headers)
+def binary(media_type: str) -> dict[str, Any]:
+    """Return OpenAPI's description of a body that is a file."""
+    return {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}
 
 
-async def handle_error(_: Request, error: Exception) -> Response:
-    """Return the response for a DeixisError, or for a request that does not fit the schema."""
-    if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        place, cause = ".".join(map(str, first["loc"][1:])), first["msg"].removeprefix("Value error, ")
-        return error_response(
-            400, f"{place}: {cause}" if place and first["type"] != "json_invalid" else cause
-        )
-    status = 400 if isinstance(error, UsageError) else 409 if isinstance(error, OfflineError) else 503
-    return error_response(status, str(error))
+class Attachment(StreamingResponse):
+    """A file that a browser saves under a name.
+
+    If its source goes offline midway, the response is left unfinished, so the client reports a failure.
+    """
+
+    def __init__(self, parts: Iterator[bytes], name: str, media_type: str, size: int | None = None) -> None:
+        headers = {"content-disposition": f"attachment; filename*=UTF-8''{quote(os.fsencode(name), safe='')}"}
+        if size is not None:
+            headers["content-length"] = str(size)
+        super().__init__(parts, headers=headers, media_type=media_type)
+
+    async def stream_response(self, send: Send) -> None:
+        with suppress(OfflineError):
+            await super().stream_response(send)

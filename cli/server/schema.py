@@ -20,11 +20,15 @@ from deixis.query.hit import Hit
 from deixis.query.language.limits import MAX_EXAMPLES, MAX_K, MAX_PHRASES
 from deixis.query.options import HIT_OPTIONS
 
-Id = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="A hit's id, or an uploaded example's.")]
+UPLOAD_PREFIX = "upload-"
+Id = Annotated[
+    str,
+    Field(pattern=f"^({UPLOAD_PREFIX})?[0-9a-f]{{64}}$", description="A hit's id, or an uploaded example's."),
+]
 
 
 class _Request(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
 
 class Thing(_Request):
@@ -38,7 +42,7 @@ class Like(_Request):
 
 
 def _listed(given: object) -> object:
-    return [Like.model_validate(given)] if isinstance(given, dict) else [] if given is None else given
+    return [given] if isinstance(given, dict) else [] if given is None else given
 
 
 Likes = Annotated[
@@ -194,8 +198,3 @@ class FilterCheck:
     """`notice` says why no photo passes the filters, and names the closest values. It is null if any does."""
 
     notice: str | None
-
-
-@dataclass(frozen=True)
-class Refusal:
-    detail: str

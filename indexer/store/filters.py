@@ -39,9 +39,10 @@ class Filter:
 
 
 def _parse_folder(text: str) -> str:
-    if b"\0" in os.fsencode(text):
-        raise ValueError("a path cannot hold NUL")
-    return text
+    with suppress(UnicodeEncodeError):
+        if b"\0" not in os.fsencode(text):
+            return text
+    raise ValueError("the folder has a character that cannot be in a path")
 
 
 def _parse_period(text: str) -> tuple[date, date]:

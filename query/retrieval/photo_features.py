@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -25,7 +25,17 @@ class PhotoId:
     id: str
 
 
-PhotoRef: TypeAlias = str | os.PathLike[str] | PhotoId
+@dataclass(frozen=True)
+class PhotoBytes:
+    """A photo's file, held in memory."""
+
+    data: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return "the photo"
+
+
+PhotoRef: TypeAlias = str | os.PathLike[str] | PhotoId | PhotoBytes
 
 
 class PhotoFeatures:
@@ -39,10 +49,14 @@ class PhotoFeatures:
             if (stored := self._by_id(photo.id)) is None:
                 raise DeixisError("no indexed photo has this id")
             return stored
+        if isinstance(photo, PhotoBytes):
+            return self._by_content(photo, photo.data)
         for store in self._stores:
             if (number := store.number_of_path(photo)) is not None:
                 return store.records([number])
-        data = read_photo(absolute(os.fspath(photo)))
+        return self._by_content(photo, read_photo(absolute(os.fspath(photo))))
+
+    def _by_content(self, photo: PhotoRef, data: bytes) -> Records:
         id, last = digest(data).hex(), self._last
         if last is None or last[0] != id:
             stored = self._by_id(id)

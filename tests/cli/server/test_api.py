@@ -5,6 +5,7 @@ import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from http.client import HTTPResponse
 from io import BytesIO
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
@@ -113,29 +114,25 @@ def test_several_examples_and_words_make_one_query(api, gallery):
     assert api.post("search", json={"unlike": [cat]}).status_code == 400
 
 
-def test_an_upload_can_be_searched_by_and_is_never_served(api, gallery):
+def test_an_upload_can_be_searched_by_until_it_expires(api, gallery):
     example = api.post("examples", content=save(skimage.data.chelsea()[10:, ::-1])).json()
     assert (example["width"], example["height"]) == (451, 290)
     assert found(api, like={"photo": example["id"]})[0]["path"] == str(gallery.cat)
     assert api.get(f"photos/{example['id']}/picture").status_code == 404
     for shade in range(16):
         api.post("examples", content=save(np.full((8, 8), shade, np.uint8), "PNG")).raise_for_status()
-    assert api.post("search", json={"arrangement": {"photo": example["id"]}}).status_code == 404
+    for gone in (
+        api.post("search", json={"like": {"photo": example["id"]}}),
+        api.get(f"examples/{example['id']}/picture"),
+    ):
+        assert (gone.status_code, gone.json()["code"]) == (404, "upload_expired")
     assert api.get("status").json()["photos"] == len(gallery.ids)
 
 
-def test_a_picture_is_upright_bare_and_cached(api, gallery):
-    address = f"photos/{gallery.ids[gallery.turned]}/picture"
-    first = api.get(address)
-    picture = Image.open(BytesIO(first.content))
+def test_a_picture_is_upright_and_bare(api, gallery):
+    picture = Image.open(BytesIO(api.get(f"photos/{gallery.ids[gallery.turned]}/picture").content))
     assert np.abs(np.asarray(picture, int) - astronaut()).mean() < 5
     assert not picture.getexif()
-    assert "private" in first.headers["cache-control"]
-    away = gallery.turned.rename(gallery.turned.with_suffix(".away"))
-    try:
-        assert api.get(address).content == first.content
-    finally:
-        away.rename(gallery.turned)
 
 
 def test_a_file_keeps_its_bytes_and_its_name(api, gallery):
@@ -160,18 +157,23 @@ def test_only_indexed_content_is_served_and_only_by_id(api, gallery, tmp_path):
         ('{"query": "dog", "sketch": []}', 400, "only one"),
         ('{"query": "dog"', 400, "JSON"),
         ('{"query": ""}', 400, "empty"),
-        ('{"query": "(dog, left of"}', 400, "malformed"),
-        ('{"query": "dog", "k": 10001}', 400, "k: "),
-        ('{"query": "dog", "min_score": NaN}', 400, "min_score: "),
-        ('{"query": "dog", "limit": 5}', 400, "limit: "),
+        ('{"query": "(dog, left of"}', 400, "Malformed"),
+        ('{"query": "dog", "k": 10001}', 400, '"k" must be less than or equal to 10000.'),
+        ('{"query": "dog", "min_score": NaN}', 400, '"min_score" must be a finite number.'),
+        ('{"query": "dog", "limit": 5}', 400, 'There is no field called "limit".'),
         ('{"query": "dog", "since": "2024-01-01", "until": "2023-01-01"}', 400, "after"),
-        ('{"query": "dog", "until": "2023-02-30"}', 400, "until: '2023-02-30' is not a date"),
-        ('{"query": "dog", "folder": "\\ud800"}', 400, "folder: "),
-        ('{"query": "dog", "folder": "~\\u0000"}', 400, "folder: "),
+        ('{"query": "dog", "until": "2023-02-30"}', 400, "'2023-02-30' is not a date"),
+        ('{"query": "dog", "folder": "\\ud800"}', 400, "cannot be in a path"),
+        ('{"query": "dog", "folder": "~\\u0000"}', 400, "cannot be in a path"),
+        ('{"since": "202"}', 400, "'202' is not a date such as 2024"),
+        ('{"k": "ten"}', 400, '"k" must be a valid integer.'),
+        ('{"sketch": [{"label": "dog", "box": [0, 0]}]}', 400, "A box is four numbers"),
+        ('{"sketch": [{"box": [0, 0, 1, 1]}]}', 400, '"label" is missing.'),
+        ("[]", 400, "must be a JSON object"),
         ('{"sketch": []}', 400, "empty"),
         ('{"sketch": [{"label": "dog", "box": [0, 0, 2, 1]}]}', 400, "fractions"),
-        ('{"like": {"photo": "upright.jpg"}}', 400, "like.photo: "),
-        (f'{{"like": {{"photo": "{NOBODY}"}}}}', 404, "no photo"),
+        ('{"like": {"photo": "upright.jpg"}}', 400, "cut off"),
+        (f'{{"like": {{"photo": "{NOBODY}"}}}}', 404, "No photo"),
     ],
 )
 def test_a_bad_request_is_refused_with_its_cause(api, body, status, cause):
@@ -188,16 +190,15 @@ def test_odd_text_is_searched_as_any_other(api):
 def test_size_is_limited_whether_or_not_it_is_declared(api):
     large = json.dumps({"query": "dog " * 20_000}).encode()
     for content in (large, iter([large])):
-        assert (
-            api.post("search", content=content, headers={"content-type": "application/json"}).status_code
-            == 413
-        )
+        response = api.post("search", content=content, headers={"content-type": "application/json"})
+        assert response.status_code == 413 and "the limit is 64 KiB" in response.json()["detail"]
     assert "cannot be read" in api.post("examples", content=large).json()["detail"]
     with socket.create_connection((api.base_url.host, api.base_url.port)) as connection:
         connection.sendall(
             b"POST /api/examples HTTP/1.1\r\nHost: localhost\r\nContent-Length: 70000000\r\n\r\n"
         )
-        assert connection.recv(12) == b"HTTP/1.1 413"
+        (response := HTTPResponse(connection)).begin()
+        assert response.status == 413 and b"the limit is 64 MiB" in response.read()
 
 
 def test_clients_at_once_each_get_their_own_answer(api):
