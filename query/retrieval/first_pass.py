@@ -44,7 +44,7 @@ class FirstPass:
 
     def narrow(
         self, allowed: NDArray[np.bool_], count: int, effort: int, photos: int | None = None
-    ) -> dict[int, float]:
+    ) -> tuple[Numbers, Floats]:
         """Return the `count` likeliest allowed photos, and how near each came to being cut, from 0 to 1.
 
         An `effort` above 1 searches each phrase more deeply. The depth suits the number of allowed
@@ -75,7 +75,7 @@ class FirstPass:
         best = np.argsort(-self._rough_scores(results, numbers))[:count]
         ahead = np.searchsorted(np.sort(-totals[numbers]), -totals[numbers[best]], "right")
         risks = np.maximum(ahead / judged, np.arange(len(best)) / count)
-        return dict(zip(numbers[best].tolist(), risks.tolist(), strict=True))
+        return numbers[best], risks
 
     def _may_be_stuff(self, number: int) -> bool:
         """Return whether to look for a phrase in whole photos too, as a sentence's search already does."""

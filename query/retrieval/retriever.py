@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -26,16 +27,18 @@ from deixis.query.retrieval.snapshot import IndexSnapshot, Scope
 
 T = TypeVar("T")
 
-# A search is repeated this much wider if many of its best photos only just passed some cut, since others as
-# good will have been cut. A photo's risk is its worst place at any cut, as a share of those that passed.
+# If many of a search's best photos only just passed some cut, others as good will have been cut. A photo's
+# risk is its place at a cut, as a share of those that passed. The cuts of the first pass are then made
+# EFFORTS times wider, and twice as many photos are scored in full.
 EFFORTS = (1, 3, 7)
-_WATCHED, _RISKY, _TOLERATED = 10, 0.35, 0.1
-# Past so many photos, a search is not widened once all its best are likelier than not. A wider one would take
+_RISKY_IN_FIRST_PASS, _RISKY_IN_ROUGH = 0.35, 0.5
+_WATCHED, _TOLERATED = 10, 0.1  # the least number of best photos to look at, and the share that may be risky
+# Past so many photos, the first pass is not widened once all the best are likelier than not. That would take
 # five times as long, to swap them for others that score about the same.
 _LARGE = 20_000
 
-_RANKED = 300  # photos that are scored in full, at least
-_READ = 3  # for each of those
+_READ, _READ_FOR_EACH_HIT = 900, 6  # photos that get the rough score: at least, and for a large k
+_READ_FOR_EACH_SCORED = 9  # at first
 _WORTH_NARROWING = 2  # photos for each that would be read
 _ROUGH_CHUNK, _CHUNK = 300, 150  # records that are read at a time
 _CHUNKS_AT_ONCE = 4  # at most, in one call of the ranker
@@ -59,8 +62,8 @@ class RankedPhoto(NamedTuple):
 class Retriever:
     """It is thread-safe, and a search sees every photo that was committed before it began."""
 
-    def __init__(self, store: Store, threads: int | None = None, ranked: int = _RANKED) -> None:
-        self._store, self._ranked = store, ranked
+    def __init__(self, store: Store, threads: int | None = None, read: int = _READ) -> None:
+        self._store, self._read = store, read
         self._threads = threads or core_count()
         self._pool = ThreadPoolExecutor(self._threads)
         self._scoring = 0  # searches that are scoring photos at this moment
@@ -87,33 +90,25 @@ class Retriever:
         Up to `extra` more follow, from those that were scored anyway. The search is no wider for them.
         `among` narrows the filters to some photos, by number.
         """
-        ranked = max(self._ranked, 2 * size)
-        scope, searches = self._open(filters, _WORTH_NARROWING * _READ * ranked, among)
-        rough: dict[int, float] = {}
-        scored: dict[int, RankedPhoto] = {}
-        logits: dict[int, float] = {}
+        read, watched = max(self._read, _READ_FOR_EACH_HIT * size), max(size, _WATCHED)
+        scope, searches = self._open(filters, _WORTH_NARROWING * read, among)
+        shortlist = _Shortlist(
+            partial(self._score_roughly, encoded, ranker),
+            partial(self.score, encoded, ranker),
+            max(read // _READ_FOR_EACH_SCORED, 2 * size, size + extra),
+        )
+        if not searches:
+            shortlist.add(scope.numbers, watched, _WORTH_NARROWING * read)
+            return shortlist.best(size + extra)
+        first_pass = FirstPass(searches, encoded, ranker, self._pool)
         for effort in EFFORTS:
-            if searches:
-                first_pass = FirstPass(searches, encoded, ranker, self._pool)
-                risks = first_pass.narrow(
-                    scope.published, _READ * ranked * effort, effort, scope.narrowed_from
-                )
-            else:
-                risks = dict.fromkeys(np.flatnonzero(scope.published).tolist(), 0.0)
-            risks |= dict.fromkeys(scope.unpublished.tolist(), 0.0)
-            rough.update(self._score_roughly(encoded, ranker, risks.keys() - rough.keys()))
-            passed = _highest(rough, ranked * effort)
-            scored.update(
-                (each.number, each) for each in self.score(encoded, ranker, set(passed) - scored.keys())
-            )
-            logits = {number: each.logit for number, each in scored.items()}
-            best = _highest(logits, max(size, _WATCHED))
-            close = set(passed[int(_RISKY * ranked * effort) :])
-            risky = sum(number in close or risks.get(number, 0) > _RISKY for number in best)
-            plenty = scope.count > _LARGE and logits[best[-1]] > 0
-            if plenty or risky <= _TOLERATED * len(best):
+            numbers, risks = first_pass.narrow(scope.published, read * effort, effort, scope.narrowed_from)
+            shortlist.add(np.concatenate([numbers, scope.unpublished]), watched, read * effort)
+            best = shortlist.best(watched)
+            plenty = scope.count > _LARGE and best[-1].logit > 0
+            if plenty or not _many_among(best, numbers[risks > _RISKY_IN_FIRST_PASS]):
                 break
-        return [scored[number] for number in _highest(logits, size + extra)]
+        return shortlist.best(size + extra)
 
     def score(self, encoded: EncodedQuery, ranker: Ranker, numbers: Iterable[int]) -> Iterator[RankedPhoto]:
         """Score some photos in full, on all threads, and yield them by ascending number."""
@@ -126,24 +121,22 @@ class Retriever:
                 ranker.heads.categorise(records)
             return records
 
-        def score(some: list[int]) -> Iterator[RankedPhoto]:
-            scored = self._scored(encoded, ranker, StoredPhotos(np.array(some), read, _CHUNK, cache))
-            rows = enumerate(zip(some, scored.logits.tolist(), strict=True))
+        def score(some: Ints) -> Iterator[RankedPhoto]:
+            scored = self._scored(encoded, ranker, StoredPhotos(some, read, _CHUNK, cache))
+            rows = enumerate(zip(some.tolist(), scored.logits.tolist(), strict=True))
             return (RankedPhoto(self._store, number, logit, scored, row) for row, (number, logit) in rows)
 
-        return self._in_parts(score, numbers, _CHUNK)
+        return chain.from_iterable(self._in_parts(score, np.sort(np.fromiter(numbers, np.int64)), _CHUNK))
 
-    def _score_roughly(
-        self, encoded: EncodedQuery, ranker: Ranker, numbers: Iterable[int]
-    ) -> Iterator[tuple[int, float]]:
+    def _score_roughly(self, encoded: EncodedQuery, ranker: Ranker, numbers: Ints) -> Floats:
+        """Return the rough log-odds of some photos, whose numbers ascend."""
         cache = self._cache(ranker, self._store.generation())
         read = partial(self._store.records, cells=encoded.query.empty is not None)
 
-        def score(some: list[int]) -> Iterable[tuple[int, float]]:
-            photos = StoredPhotos(np.array(some), read, _ROUGH_CHUNK, cache)
-            return zip(some, self._rough(encoded, ranker, photos).tolist(), strict=True)
+        def score(some: Ints) -> Floats:
+            return self._rough(encoded, ranker, StoredPhotos(some, read, _ROUGH_CHUNK, cache))
 
-        return self._in_parts(score, numbers, _ROUGH_CHUNK)
+        return np.concatenate([np.empty(0, np.float32), *self._in_parts(score, numbers, _ROUGH_CHUNK)])
 
     def _scored(self, encoded: EncodedQuery, ranker: Ranker, photos: StoredPhotos) -> Scored:
         """Return some photos' full scores. `ArchiveRetriever` adds their metadata here and in `_rough`."""
@@ -152,22 +145,18 @@ class Retriever:
     def _rough(self, encoded: EncodedQuery, ranker: Ranker, photos: StoredPhotos) -> Floats:
         return ranker.rough(encoded, photos)
 
-    def _in_parts(
-        self, job: Callable[[list[int]], Iterable[T]], numbers: Iterable[int], chunk: int
-    ) -> Iterator[T]:
-        """Yield a job's results for ascending numbers. A search shares the threads with those beside it.
+    def _in_parts(self, job: Callable[[Ints], T], numbers: Ints, chunk: int) -> Iterator[T]:
+        """Yield a job's result for each part of the numbers. Searches that overlap share the threads.
 
         Each call of the ranker holds the GIL for a fixed time, so the parts are as few as keep them busy.
         """
-        ordered = sorted(numbers)
         with self._lock:
             self._scoring += 1
             threads = max(1, self._threads // self._scoring)
         try:
-            size = min(max(-(-len(ordered) // threads), chunk // 2), _CHUNKS_AT_ONCE * chunk)
-            parts = (ordered[start : start + size] for start in range(0, len(ordered), size))
-            for results in (self._pool.map if threads > 1 else map)(job, parts):
-                yield from results
+            size = min(max(-(-len(numbers) // threads), chunk // 2), _CHUNKS_AT_ONCE * chunk)
+            parts = (numbers[start : start + size] for start in range(0, len(numbers), size))
+            yield from (self._pool.map if threads > 1 and len(numbers) > size else map)(job, parts)
         finally:
             with self._lock:
                 self._scoring -= 1
@@ -187,7 +176,36 @@ class Retriever:
                 self._snapshot = None
 
 
-def _highest(scores: dict[int, float], count: int) -> list[int]:
-    """Return the numbers of the best photos, breaking ties by the lower number."""
-    numbers = np.fromiter(scores, np.int64)
-    return numbers[np.lexsort((numbers, -np.fromiter(scores.values(), np.float32)))[:count]].tolist()
+class _Shortlist:
+    """The photos that one search has read. Those with the best rough scores are also scored in full."""
+
+    def __init__(
+        self, rough: Callable[[Ints], Floats], full: Callable[[list[int]], Iterable[RankedPhoto]], count: int
+    ) -> None:
+        self._rough, self._full, self._count = rough, full, count
+        self._numbers, self._logits = np.empty(0, np.int64), np.empty(0, np.float32)
+        self._scored: dict[int, RankedPhoto] = {}
+
+    def add(self, numbers: Ints, watched: int, most: int) -> None:
+        """Read more photos. Score up to `most` in full, until the `watched` best lie well inside the cut."""
+        new = np.setdiff1d(numbers, self._numbers)
+        self._numbers = np.concatenate([self._numbers, new])
+        self._logits = np.concatenate([self._logits, self._rough(new)])
+        order = self._numbers[np.lexsort((self._numbers, -self._logits))[:most]]
+        while True:
+            passed = order[: self._count].tolist()
+            unscored = [number for number in passed if number not in self._scored]
+            self._scored |= {photo.number: photo for photo in self._full(unscored)}
+            risky = order[int(_RISKY_IN_ROUGH * self._count) :]
+            if self._count >= len(order) or not _many_among(self.best(watched), risky):
+                return
+            self._count *= 2
+
+    def best(self, count: int) -> list[RankedPhoto]:
+        """Return the photos with the best full scores, breaking ties by the lower number."""
+        return sorted(self._scored.values(), key=lambda photo: (-photo.logit, photo.number))[:count]
+
+
+def _many_among(best: list[RankedPhoto], risky: Ints) -> bool:
+    """Return whether more of the best photos than can be tolerated are among the risky ones."""
+    return len({photo.number for photo in best}.intersection(risky.tolist())) > _TOLERATED * len(best)

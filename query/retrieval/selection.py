@@ -19,7 +19,7 @@ from deixis.query.retrieval.retriever import RankedPhoto, Retriever
 
 T = TypeVar("T", bound=Numbered)
 
-_SPARE = 2  # photos, in case some are removed during the search
+_SPARE = 3  # photos: one to peek at, and two in case some are removed during the search
 # Photos after the k-th that are examined for copies. Copies score a little apart, but share their date.
 _LOOKAHEAD_BY_SCORE, _LOOKAHEAD_BY_DATE = 48, 8
 _FIRST_STEP, _LONGEST_STEP = 300, 2400  # photos that are scored at a time, in date order
@@ -75,9 +75,7 @@ class Selector:
         # Every photo is like a picture to some degree, so with no cut-off only the nearest are put in order.
         if sort != Sort.SCORE and (wanted.min_score > 0 or not query.is_pictured):
             return first(self._by_date(search, sort), _LOOKAHEAD_BY_DATE)
-        found = first(
-            self._by_score(search, count + _SPARE, _LOOKAHEAD_BY_SCORE * stack), _LOOKAHEAD_BY_SCORE
-        )
+        found = first(self._by_score(search, k + _SPARE, _LOOKAHEAD_BY_SCORE * stack), _LOOKAHEAD_BY_SCORE)
         if sort == Sort.SCORE:
             return sorted(found[:k], key=lambda photos: -photos[0].logit) + found[k:]
         nearest = {StoredPhoto(photos[0].store, photos[0].number): photos for photos in found[:k]}

@@ -106,7 +106,7 @@ def recall(retriever, store, *arguments, **options):
 @pytest.mark.parametrize("kind", QUERIES)
 def test_reading_a_few_photos_finds_what_a_scan_does(archive, ranker, kind, monkeypatch):
     wanted, read, records = scanned(archive, ranker, QUERIES[kind]), [], archive.records
-    retriever = Retriever(archive, ranked=60)
+    retriever = Retriever(archive, read=180)
     found(retriever, ranker)
     monkeypatch.setattr(archive, "records", lambda some, **how: read.extend(some) or records(some, **how))
     assert len(set(wanted) & set(found(retriever, ranker, QUERIES[kind]))) >= 8
@@ -122,9 +122,7 @@ def test_the_shipped_heads_find_most_of_it(archive):
 def test_ruling_out_alone_finds_photos_without_the_thing(archive, ranker):
     encoded = ranker.encode(parse("no cats"))
     scores = ranker.score(encoded, Regions(archive.records(archive.numbers()))).logits
-    assert Retriever(archive, ranked=60).best(encoded, ranker, 10, None)[-1].logit >= np.quantile(
-        scores, 0.95
-    )
+    assert Retriever(archive, read=180).best(encoded, ranker, 10, None)[-1].logit >= np.quantile(scores, 0.95)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +141,7 @@ def test_a_long_shortlist_is_filled(archive, ranker, text):
     ],
 )
 def test_filters_come_before_the_cut(archive, ranker, filters):
-    retriever = Retriever(archive, ranked=60)
+    retriever = Retriever(archive, read=180)
     numbers = found(retriever, ranker, size=100, filters=filters)
     assert len(numbers) == 100 and archive.matching(filters)[numbers].all()
     assert recall(retriever, archive, ranker, filters=filters) >= 0.9
@@ -151,7 +149,7 @@ def test_filters_come_before_the_cut(archive, ranker, filters):
 
 
 def test_commits_are_seen_at_once(copy, ranker):
-    store, retriever = copy.store, Retriever(copy.store, ranked=60)
+    store, retriever = copy.store, Retriever(copy.store, read=180)
     best, second, *_ = found(retriever, ranker)
     add_records(copy, ["/new.jpg"], store.records([best]))
     copy.edit([best], Edit.drop)
@@ -159,7 +157,7 @@ def test_commits_are_seen_at_once(copy, ranker):
 
 
 def test_searches_go_on_while_segments_are_replaced(copy, ranker):
-    retriever, first = Retriever(copy.store, ranked=60), scanned(copy.store, ranker)[0]
+    retriever, first = Retriever(copy.store, read=180), scanned(copy.store, ranker)[0]
     dull = copy.store.records(scanned(copy.store, ranker, size=ALBUMS * ALBUM)[-300:])
 
     def write():
@@ -181,7 +179,7 @@ def test_searches_go_on_while_segments_are_replaced(copy, ranker):
 
 
 def test_the_photos_of_a_missing_file_are_scanned(copy, ranker, caplog):
-    retriever = Retriever(copy.store, ranked=60)
+    retriever = Retriever(copy.store, read=180)
     found(
         retriever, ranker, filters=Filters(folder="/elsewhere")
     )  # it has seen the files, and not mapped them
@@ -202,10 +200,10 @@ def test_cached_phrase_searches_change_no_answer(archive, ranker, monkeypatch):
     queries = [
         parse(text) for text in ("a wheel on the left", "a wheel on the right", "two wheels", "a wheel")
     ]
-    fresh = [found(Retriever(archive, ranked=60), ranker, query) for query in queries]
+    fresh = [found(Retriever(archive, read=180), ranker, query) for query in queries]
     for room in (phrase_search.CACHE_BYTES, 0):
         monkeypatch.setattr(phrase_search, "CACHE_BYTES", room)
-        retriever = Retriever(archive, ranked=60)
+        retriever = Retriever(archive, read=180)
         assert [found(retriever, ranker, query) for query in queries * 2] == fresh * 2
 
 
