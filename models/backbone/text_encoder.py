@@ -31,7 +31,9 @@ class TextEncoder:
         self._folder, self._threads = prepare(backbones, image=False) / "text", threads
         self.projection = Projection.load(self._folder / "projection.npz")
         self.vocabulary = Vocabulary.load(self._folder / "vocabulary.npz")
-        self._noun_vectors = dict(zip(nouns(), self.vocabulary.nouns, strict=True))
+        # Both towers' vectors for the common nouns are stored, so most searches load neither tower.
+        self._noun_phrases = dict(zip(nouns(), self.projection.nouns, strict=True))
+        self._noun_sentences = dict(zip(nouns(), self.vocabulary.nouns, strict=True))
         self._lock = threading.Lock()
         self.forget()
 
@@ -42,26 +44,31 @@ class TextEncoder:
 
     def phrases(self, names: Sequence[str]) -> Floats:
         """Return (P, REGION_DIMS): what the detector looks for, given bare names such as "red car"."""
-        return self._cached(names, self._phrase_cache, self._encode_phrases).reshape(-1, REGION_DIMS)
+        vectors = self._cached(names, self._noun_phrases, self._phrase_cache, self._encode_phrases)
+        return vectors.reshape(-1, REGION_DIMS)
 
     def sentences(self, texts: Sequence[str]) -> Floats:
         """Return (S, SCENE_DIMS) vectors of length one, to compare with whole photos and with cells."""
-        return self._cached(texts, self._sentence_cache, self._encode_sentences).reshape(-1, SCENE_DIMS)
+        vectors = self._cached(texts, self._noun_sentences, self._sentence_cache, self._encode_sentences)
+        return vectors.reshape(-1, SCENE_DIMS)
 
     def _encode_phrases(self, names: list[str]) -> list[Floats]:
         """Each is projected alone, since BLAS would round it differently beside others."""
         return [self.projection.phrases(vector[None])[0] for vector in self._phrase.encode(names)]
 
     def _encode_sentences(self, texts: list[str]) -> list[Floats]:
-        """The vocabulary already holds the common nouns, which spares most searches this slow tower."""
-        known = self._noun_vectors
-        return [known[text] if text in known else self._sentence.encode([text])[0] for text in texts]
+        return list(self._sentence.encode(texts))
 
     def _cached(
-        self, texts: Sequence[str], cache: LRUCache[str, Floats], encode: Callable[[list[str]], list[Floats]]
+        self,
+        texts: Sequence[str],
+        stored: dict[str, Floats],
+        cache: LRUCache[str, Floats],
+        encode: Callable[[list[str]], list[Floats]],
     ) -> Floats:
+        found = {text: stored[text] for text in texts if text in stored}
         with self._lock:
-            found = {text: cache[text] for text in texts if text in cache}
+            found |= {text: cache[text] for text in texts if text in cache}
         if new := [text for text in dict.fromkeys(texts) if text not in found]:
             found.update(zip(new, encode(new), strict=True))
             with self._lock:
