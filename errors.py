@@ -7,3 +7,7 @@ class DeixisError(Exception):
 
 class UsageError(DeixisError):
     """The request itself is wrong: a malformed query, or an option past its limit."""
+
+
+class GpuError(DeixisError):
+    """A GPU cannot do the work, whatever the input. The message is the cause."""

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.lib.recfunctions import require_fields
 from PIL import Image
 
-from deixis.errors import DeixisError
+from deixis.errors import DeixisError, GpuError
 from deixis.indexer.decoding.decode import decode
 from deixis.indexer.store.edit import FileResult
 from deixis.indexer.store.layout import digest
@@ -33,7 +33,10 @@ HANGS_DECODER, CRASHES_DECODER, FAILS_MODEL, CRASHES_MODEL = 11, 12, 13, 14
 
 @dataclass(frozen=True)
 class StandIn:
-    """Its own factory. A record depends on the pixels alone. A node's STAND_IN variable can break it."""
+    """Its own factory. A record depends on the pixels alone.
+
+    A node's STAND_IN variable can break it, and FULL_GPUS lists the cards on which it cannot be loaded.
+    """
 
     delay: float = 0  # seconds a batch
     batch: int = 2
@@ -42,6 +45,11 @@ class StandIn:
     def __call__(self, backbones, heads, device, threads):
         if os.environ.get("STAND_IN") == "missing":
             raise DeixisError("the weights are missing")
+        if (
+            device == "cuda"
+            and os.environ.get("CUDA_VISIBLE_DEVICES") in os.environ.get("FULL_GPUS", "").split()
+        ):
+            raise GpuError("CUDA error: out of memory")
         photo_worker.decode = fragile_decode
         return self
 

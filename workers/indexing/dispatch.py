@@ -66,7 +66,7 @@ class Dispatcher:
             self._buffer.commit()
 
     def _assign_batches(self, worker: Worker) -> None:
-        if worker.slot.node in self._supervisor.dismissed or (worker.tasks and worker in self._isolating):
+        if not self._supervisor.is_usable(worker.slot) or (worker.tasks and worker in self._isolating):
             return
         self._isolating.discard(worker)
         if self._backlog.suspects and not worker.tasks:
@@ -91,9 +91,9 @@ class Dispatcher:
         try:
             problem = yield from self._compute(batch)
             if problem:
-                self._supervisor.dismiss(batch.worker.slot.node, problem.reason)
+                self._supervisor.reject(batch.worker, problem.reason)
         except WorkerLost as loss:
-            if batch.worker.slot.node not in self._supervisor.dismissed:
+            if self._supervisor.is_usable(batch.worker.slot):
                 self._attribute_loss(batch, loss)
         for digest in batch.digests.values():
             self._backlog.returned += self._copies.pop(digest)
@@ -119,10 +119,6 @@ class Dispatcher:
             loaded = yield call("load", _LOAD_SECONDS, self._supervisor.losses[worker.slot.node] > 0)
             if isinstance(loaded, Problem):
                 return loaded
-            if worker.slot.gpu and loaded.device == "cpu" and worker not in self._models:
-                self._supervisor.notify(
-                    f"{worker.slot.node.name} has a GPU that PyTorch cannot use: using its cores"
-                )
             self._models[worker] = loaded
             self._buffer.counts.devices.add(loaded.device)
         hashes = yield call("decode", seconds, batch.number, rows)
@@ -212,7 +208,8 @@ class Dispatcher:
     def _attribute_loss(self, batch: _Batch, loss: WorkerLost) -> None:
         node, stage = batch.worker.slot.node, batch.stage
         if stage == "load":
-            self._supervisor.record_failure(node, f"loses its workers as they load and try the model: {loss}")
+            reason = f"loses its workers as they load and try the model: {loss}"
+            self._supervisor.record_load_failure(batch.worker, reason)
         elif batch.alone and batch.files:
             file = batch.files[0]
             self._crashes[file.path, stage] += 1

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from deixis.errors import DeixisError
+from deixis.errors import DeixisError, GpuError
 from deixis.indexer.decoding.decode import DecodeError, Picture, decode
 from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.metadata.read import MAX_SIDECAR_BYTES, read_metadata
@@ -104,19 +104,21 @@ class PhotoWorker:
         """Do nothing. The reply tells the supervisor that the worker has started."""
 
     def load(self, trial: bool) -> LoadedModel | Problem:
-        """Load the model, once. With `trial`, also run a test picture through it."""
+        """Load the model, once. With `trial`, and always on a GPU, also run a test picture through it."""
         with self._model_lock:
             self._loaded = self._loaded or self._load(trial)
         return self._loaded
 
     def _load(self, trial: bool) -> LoadedModel | Problem:
         try:
-            device: Device = "cuda" if self._gpu and _cuda_works() else "cpu"
+            device: Device = "cuda" if self._gpu else "cpu"
             factory = self._config.factory or _extractor
             self._model = factory(self._config.backbones, self._config.heads, device, self._threads)
+        except GpuError as error:
+            return Problem(f"cannot run the model: {error}")
         except Exception as error:
             return Problem(f"cannot load the model: {_describe(error)}")
-        return (self._trial() if trial else None) or LoadedModel(device, self._model.batch)
+        return (self._trial() if trial or self._gpu else None) or LoadedModel(device, self._model.batch)
 
     def read(self, batch: int, files: Sequence[PendingFile]) -> list[Content | Problem]:
         """Return each file's hash and metadata, or why it cannot be read. The bytes are held for `decode`."""
@@ -164,8 +166,12 @@ class PhotoWorker:
         pairs = zip(self._pictures.pop(batch), cells_only, strict=True)
         jobs = [(picture, only_cells) for picture, only_cells in pairs if only_cells is not None]
         with self._model_lock:
-            with suppress(Exception):  # each picture is then tried alone, which tells whose fault it is
+            try:
                 return [*self._features(jobs)]
+            except GpuError as error:
+                return Problem(f"cannot run the model: {error}")
+            except Exception:
+                pass  # each picture is then tried alone, which tells whose fault it is
             return self._trial() or [self._extract_one(*job) for job in jobs]
 
     def _trial(self) -> Problem | None:
@@ -211,12 +217,6 @@ def _extractor(backbones: Backbones, heads: Heads, device: Device, threads: int)
     from deixis.models.backbone.extractor import Extractor
 
     return Extractor(backbones, heads, device, threads)
-
-
-def _cuda_works() -> bool:
-    import torch
-
-    return torch.cuda.is_available()
 
 
 def _describe(error: Exception) -> str:

@@ -1,4 +1,8 @@
-"""Runs workers as Ray actors: one on each GPU of the cluster or, if it has none, on each core."""
+"""Runs workers as Ray actors: one on each GPU of a node or, if it has none that works, on each of its cores.
+
+Ray also counts Apple's, AMD's and Intel's GPUs, and cards that PyTorch has no kernels for. Only a worker that
+tries one can tell.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future
@@ -32,16 +36,16 @@ class ActorPool:
     """Starts `worker_class(config, gpu, threads)` on the Ray that this process is connected to."""
 
     def __init__(self, worker_class: type, config: object, gpus: bool = True) -> None:
-        self._hidden_resources = {} if gpus else {"GPU": 0.0}
+        self._gpus, self._failed_gpus = gpus, set[Slot]()
         self._worker_class: Any = ray.remote(worker_class)
         self._config = ray.put(config)
 
     def slots(self, avoid: Collection[Node]) -> list[Slot]:
-        nodes = [
-            (node, resources | self._hidden_resources) for node, resources in _nodes() if node not in avoid
-        ]
-        slots = [slot for node, resources in nodes for slot in _slots(node, resources)]
-        return [slot for slot in slots if slot.gpu] or slots
+        nodes = [(node, resources) for node, resources in _nodes() if node not in avoid]
+        return [slot for node, resources in nodes for slot in self._node_slots(node, resources)]
+
+    def give_up_gpu(self, slot: Slot) -> None:
+        self._failed_gpus.add(slot)
 
     def start(self, slot: Slot) -> ActorHandle:
         # Pinning lets a failure be traced to a node. The supervisor restarts the actor; Ray does not.
@@ -72,12 +76,17 @@ class ActorPool:
         return results
 
     def describe_shortage(self) -> str:
+        offered = {node: self._node_slots(node, resources) for node, resources in _nodes()}
         return "; ".join(
-            f"{node.name} has none of its {'GPUs' if resources.get('GPU') else 'CPUs'} free"
-            if any(_slots(node, resources))
+            f"{node.name} has none of its {'GPUs' if slots[0].gpu else 'CPUs'} free"
+            if slots
             else f"{node.name} offers no CPU or GPU"
-            for node, resources in _nodes()
+            for node, slots in offered.items()
         )
+
+    def _node_slots(self, node: Node, resources: dict[str, float]) -> list[Slot]:
+        gpu_slots = [slot for slot in _gpu_slots(node, resources) if slot not in self._failed_gpus]
+        return gpu_slots if self._gpus and gpu_slots else _core_slots(node, resources)
 
 
 def _pinned_to(node: Node) -> NodeAffinitySchedulingStrategy:
@@ -92,9 +101,13 @@ def _nodes() -> Iterator[tuple[Node, dict[str, float]]]:
             yield Node(node["NodeID"], name), node["Resources"]
 
 
-def _slots(node: Node, resources: dict[str, float]) -> Iterator[Slot]:
-    cores, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
-    count = gpus or min(cores, max(1, int(resources.get("memory", 0) // _ACTOR_BYTES)))
-    for number in range(count):
-        share = (cores + number) // count
-        yield Slot(node, number, bool(gpus), min(max(share, 1), _GPU_CORES) if gpus else share)
+def _gpu_slots(node: Node, resources: dict[str, float]) -> list[Slot]:
+    cores, count = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
+    shares = (min(max((cores + number) // count, 1), _GPU_CORES) for number in range(count))
+    return [Slot(node, number, True, share) for number, share in enumerate(shares)]
+
+
+def _core_slots(node: Node, resources: dict[str, float]) -> list[Slot]:
+    cores = int(resources.get("CPU", 0))
+    count = min(cores, max(1, int(resources.get("memory", 0) // _ACTOR_BYTES)))
+    return [Slot(node, number, False, (cores + number) // count) for number in range(count)]

@@ -14,6 +14,7 @@ import traceback
 from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
@@ -36,6 +37,9 @@ class ChildPool:
 
     def start(self, slot: Slot) -> "ChildHandle":
         return ChildHandle(self._worker_class, self._config, slot.gpu, slot.threads)
+
+    def give_up_gpu(self, slot: Slot) -> None:
+        self._slot = replace(slot, gpu=False)
 
     def is_reachable(self, node: Node) -> bool:
         return True

@@ -8,6 +8,7 @@ import logging
 import os
 import secrets
 import socket
+import sys
 from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -111,6 +112,7 @@ def _start(folder: Path, cpus: int | None) -> None:
             "cannot start Ray on this machine",
             address="local",  # else Ray joins whichever cluster ran last
             num_cpus=cpus,
+            num_gpus=0 if sys.platform == "darwin" else None,  # Ray would count Apple's, which has no CUDA
             include_dashboard=False,
             object_store_memory=_OBJECT_STORE_BYTES,
             runtime_env={"env_vars": {"HOME": home}},

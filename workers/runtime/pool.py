@@ -39,6 +39,10 @@ class Pool(Protocol):
 
     def start(self, slot: Slot) -> WorkerHandle: ...
 
+    def give_up_gpu(self, slot: Slot) -> None:
+        """Stop offering this GPU's slot. Once a node has none left, offer its cores."""
+        ...
+
     def is_reachable(self, node: Node) -> bool:
         """Return whether a node is still there."""
         ...

@@ -2,6 +2,8 @@
 
 A task is a generator: it yields a `Call`, and is sent the result or thrown `WorkerLost`. All tasks run in the
 driver's one thread, so they share their state without locks.
+
+A GPU that fails is given up for the rest of the run. When a node has no other, its cores take over.
 """
 
 import time
@@ -17,7 +19,7 @@ from deixis.errors import DeixisError
 from deixis.workers.runtime.pool import Node, Pool, Slot, WorkerHandle
 
 _START_SECONDS = 90  # after this, the slot is assumed to be held by another job, and others go first
-_MAX_FAILURES = 5  # a node is dismissed after this many in a row
+_MAX_FAILURES = 5  # a node is dismissed, or a GPU given up, after this many in a row
 
 
 class Call(NamedTuple):
@@ -57,8 +59,11 @@ class WorkerSupervisor:
         self._wait = wait
         self._workers: dict[Slot, Worker] = {}
         self._replies: SimpleQueue[tuple[Worker, Task, Future[Any]]] = SimpleQueue()
-        self._starts: Counter[Slot] = Counter()
+        self._starts: Counter[Slot] = Counter()  # since a worker last answered there
         self._failures: Counter[Node] = Counter()
+        self._gpu_failures: Counter[Slot] = Counter()
+        self._failed_gpus: dict[Slot, str] = {}  # each with the reason
+        self._gpu_holders: list[Worker] = []  # idle, so that Ray gives their failed GPUs to no other worker
         self._nodes: set[Node] = set()
         self._now = self._last_ready = self._next_check = 0.0
         self._last_step = time.monotonic()
@@ -96,6 +101,36 @@ class WorkerSupervisor:
         """Reset the node's count of failures in a row."""
         del self._failures[node]
 
+    def record_load_failure(self, worker: Worker, reason: str) -> None:
+        """Count the loss of a worker that was loading its model, against its GPU or else against its node."""
+        if not worker.slot.gpu:
+            self.record_failure(worker.slot.node, reason)
+            return
+        self._gpu_failures[worker.slot] += 1
+        if self._gpu_failures[worker.slot] >= _MAX_FAILURES:
+            self.reject(worker, reason)
+
+    def reject(self, worker: Worker, reason: str) -> None:
+        """Give up the GPU of a worker that cannot work, or its node if it ran on the cores."""
+        slot = worker.slot
+        if not slot.gpu:
+            self.dismiss(slot.node, reason)
+            return
+        if slot in self._failed_gpus:
+            return
+        is_first = all(failed.node != slot.node for failed in self._failed_gpus)
+        self._failed_gpus[slot], self._next_check = reason, 0
+        self.pool.give_up_gpu(slot)
+        left = [other for other in self.pool.slots(()) if other.node == slot.node]
+        if not left:
+            self.dismiss(slot.node, reason)
+        elif is_first:
+            successors = "other GPUs take over, or else its cores" if left[0].gpu else "cores take over"
+            self.notify(f"on a GPU, {slot.node.name} {reason.rstrip('.')}; its {successors}")
+
+    def is_usable(self, slot: Slot) -> bool:
+        return slot.node not in self.dismissed and slot not in self._failed_gpus
+
     def dismiss(self, node: Node, reason: str) -> None:
         self.dismissed.setdefault(node, reason)
         self._next_check = 0
@@ -107,6 +142,7 @@ class WorkerSupervisor:
     def close(self) -> None:
         while self._workers:
             self._workers.popitem()[1].handle.close()
+        self._release_gpus(keep=set())
 
     def _advance(self, worker: Worker, task: Task, result: object) -> None:
         try:
@@ -128,7 +164,10 @@ class WorkerSupervisor:
 
     def _drop_worker(self, worker: Worker, loss: WorkerLost) -> None:
         del self._workers[worker.slot]
-        worker.handle.close()
+        if worker.slot in self._failed_gpus:
+            self._gpu_holders.append(worker)
+        else:
+            worker.handle.close()
         self.losses[worker.slot.node] += worker.started
         while worker.tasks:
             with suppress(StopIteration):
@@ -142,12 +181,14 @@ class WorkerSupervisor:
     def _fill_slots(self) -> None:
         slots = self.pool.slots(self.dismissed)
         for worker in list(self._workers.values()):
-            if worker.slot.node in self.dismissed:
-                self._drop_worker(worker, WorkerLost("its node was dismissed"))
+            if not self.is_usable(worker.slot):
+                self._drop_worker(worker, WorkerLost("its node or its GPU was given up"))
+        self._release_gpus(keep={slot.node for slot in slots if slot.gpu})
         if not slots and (failed_nodes := self.failed_nodes()):
             raise DeixisError("; ".join(f"{name} {why}" for name, why in failed_nodes.items()))
         self._report_node_changes({slot.node for slot in slots} | {slot.node for slot in self._workers})
-        free = sorted((slot for slot in slots if slot not in self._workers), key=self._starts.__getitem__)
+        free = [slot for slot in slots if slot not in self._workers]
+        free.sort(key=lambda slot: (self._starts[slot], not slot.gpu))
         for slot in free[: self._max_workers() - len(self._workers)]:
             self._starts[slot] += 1
             worker = self._workers[slot] = Worker(slot, self.pool.start(slot))
@@ -160,6 +201,12 @@ class WorkerSupervisor:
                 self.pool.describe_shortage(),
             ]
             raise DeixisError(f"no worker could be started in {self._wait:g} seconds: {'; '.join(causes)}")
+
+    def _release_gpus(self, keep: set[Node]) -> None:
+        """Close the workers that hold failed GPUs, except on the nodes in `keep`."""
+        for holder in [holder for holder in self._gpu_holders if holder.slot.node not in keep]:
+            self._gpu_holders.remove(holder)
+            holder.handle.close()
 
     def _report_node_changes(self, nodes: set[Node]) -> None:
         for node in self._nodes - nodes:
@@ -179,3 +226,4 @@ class WorkerSupervisor:
                 self.record_failure(worker.slot.node, f"cannot start a worker: {loss}")
         else:
             worker.started = True
+            del self._starts[worker.slot]

@@ -49,8 +49,8 @@ def test_nodes_that_cannot_work_are_named_and_no_photo_is_blamed(ray_cluster, tm
     with connect(ray_cluster.address):
         assert "offers no CPU or GPU" in failure(root, wait=1)
 
-        # GPUs come first, so this node is tried before the sound one that joins below.
-        failed_nodes = ray_cluster.add_node(num_gpus=1, env_vars={"STAND_IN": "missing"})
+        # With one worker allowed, the GPU of this node is tried before the sound node that joins below.
+        failed_nodes = ray_cluster.add_node(num_cpus=0, num_gpus=1, env_vars={"STAND_IN": "missing"})
         assert f"{failed_nodes.node_id[:8]}) cannot load the model: the weights are missing" in failure(root)
 
         # A path that leads to the photos in this process alone.
@@ -61,7 +61,7 @@ def test_nodes_that_cannot_work_are_named_and_no_photo_is_blamed(ray_cluster, tm
         assert f"{failed_nodes.node_id[:8]}) cannot read {private}/00" in message
 
         ray_cluster.add_node()
-        summary = index(root, folder, address=ray_cluster.address)
+        summary = index(root, folder, address=ray_cluster.address, workers=1)
     assert (summary.added, summary.failed) == (8, 0)
     assert [failed_nodes.node_id[:8] in name for name in summary.dismissed_nodes] == [True]
 
