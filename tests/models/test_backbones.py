@@ -9,7 +9,7 @@ import skimage.data
 import torch
 import transformers
 
-from deixis.errors import DeixisError
+from deixis.errors import DeixisError, GpuError
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.models.backbone.checkpoints import Backbones
@@ -94,5 +94,5 @@ def test_batches_shrink_when_memory_runs_out_and_stay_so(tiny):
         assert column == pytest.approx(expected, abs=1e-3)
     assert (tried, towers.batch) == ([9, 9, 4, 2, 2, 2, 2, 1], 2)
     room[0] = 0
-    with pytest.raises(torch.OutOfMemoryError):
+    with pytest.raises(GpuError, match="no room for one photo"):
         towers(pictures, sizes)
