@@ -19,7 +19,7 @@ from deixis.query.archive.retriever import ArchiveRetriever
 from deixis.query.collection import Numbered, StageProgress, check_backbones
 from deixis.query.graph import Box, Query
 from deixis.query.grounding import single_photo
-from deixis.query.hit import Answer, Grounding, Hit
+from deixis.query.hit import Answer, Grounding, Hit, Page
 from deixis.query.language import examples
 from deixis.query.language.limits import check_k, check_phrases
 from deixis.query.lists.grouped_search import search_in_groups
@@ -28,6 +28,7 @@ from deixis.query.parse import parse, parse_caption
 from deixis.query.ranking.ranker import Ranker
 from deixis.query.retrieval.all_matches import AllMatches
 from deixis.query.retrieval.hits import as_hits
+from deixis.query.retrieval.listing import Cursor, next_page
 from deixis.query.retrieval.photo_features import PhotoFeatures, PhotoRef
 from deixis.query.retrieval.selection import Selection, Selector
 from deixis.query.teaching.marks import Mark, examples_of
@@ -143,6 +144,18 @@ class Engine:
         best = best or self._hits(query, plain, explain)
         hits = [hit for hit in best if hit.score >= min_score]
         return Answer(hits[:k], more=len(hits) > k, closest=[] if hits else best[: min(k, _CLOSEST)])
+
+    def page(
+        self, k: int = 10, filters: Filters | None = None, after: str | None = None, **options: Any
+    ) -> Page:
+        """Return `k` photos of the listing that `search` gives with no query. `after` is a page's `next`."""
+        self._checked(None, k, None)
+        chosen, ranker = HitOptions(**options), self.ranker
+        order = self._selector.date_order(filters, chosen.sort)
+        cursor = None if after is None else Cursor.parse(after)
+        found, cursor = next_page(order, cursor, k, chosen.stack, ranker.text)
+        hits = list(as_hits(found, self.stores, filters, ranker.fusion, explain=False))
+        return Page(hits, len(order), cursor and str(cursor))
 
     def select(
         self, query: Query, k: int, min_score: float | None, filters: Filters | None, options: HitOptions

@@ -1,6 +1,7 @@
 """What a search returns. `dataclasses.asdict` of a hit is its JSON form."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from deixis.indexer.metadata.fields import Metadata
 from deixis.query.graph import Box
@@ -24,6 +25,16 @@ class RelationMatch:
     relation: str
     object: int
     score: float
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The chance that a phrase is absent, is there as many times as was asked, or lies where was asked."""
+
+    phrase_index: int
+    kind: Literal["absent", "count", "place"]
+    score: float
+    found: int | None = None  # for a count, how many of the hit's matches are instances
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,8 @@ class Hit:
     fragments: tuple[FragmentMatch, ...] = ()
     duplicates: tuple[str, ...] = ()  # a path for each near-duplicate that was stacked under this hit
     metadata: Metadata = field(default_factory=Metadata)
+    conditions: tuple[Condition, ...] = ()
+    duplicate_ids: tuple[str, ...] = ()  # in the order of `duplicates`
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,15 @@ class Answer:
     hits: list[Hit]
     more: bool  # whether photos after the k-th pass the cut-off too
     closest: list[Hit]  # the best few photos, if none passes the cut-off
+
+
+@dataclass(frozen=True)
+class Page:
+    """A part of a listing."""
+
+    hits: list[Hit]
+    total: int  # photos that pass the filters, before stacking; one that two indexes hold counts twice
+    next: str | None  # the cursor of the following page, or None if this is the last
 
 
 @dataclass(frozen=True)

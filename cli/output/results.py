@@ -17,7 +17,7 @@ from deixis.cli.output.terminal import counted, print_json, printable, say
 from deixis.query.graph import Box
 from deixis.query.hit import Hit
 
-_EXPLAIN_FIELDS = ("shares", "fragments")
+_EXPLAIN_FIELDS = ("shares", "fragments", "conditions")
 
 
 def print_json_lines(hits: Iterable[Hit], explain: bool) -> None:

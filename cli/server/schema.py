@@ -1,7 +1,7 @@
 """The API's requests and responses. The OpenAPI schema is made from these."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import (
     AfterValidator,
@@ -93,6 +93,7 @@ _HitFields = create_model(
 class SearchOptions(_HitFields):
     min_score: float | None = Field(None, ge=0, le=1, description="By default, plausible hits only.")
     all: bool = Field(False, description="Stream every hit that passes the cut-off. `k` is then not used.")
+    after: str | None = Field(None, description="The `next` of a listing's page, to go on from there.")
 
     def hit_options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in HIT_OPTIONS}
@@ -157,11 +158,18 @@ class Reading:
     taught: list[str]
 
 
+Cause: TypeAlias = Literal["empty", "filters", "tags", "query"]
+
+
 @dataclass(frozen=True)
 class Results:
     reading: Reading | None  # None for a listing
-    hits: list[Hit]
-    notice: str | None = None  # why there is no hit, if no photo passes the filters
+    notice: str | None  # why there is no hit, unless the cause is the query
+    cause: Cause | None  # of there being no hit
+    scores: Literal["chance", "rank"] | None  # whether a score is a probability; None for a listing
+    total: int | None  # of a listing, as `Page` has them
+    next: str | None
+    hits: list[Hit]  # last, so that it can be streamed
 
 
 @dataclass(frozen=True)

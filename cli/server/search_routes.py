@@ -13,15 +13,17 @@ from deixis.cli.commands.parse import reading_json
 from deixis.cli.output.tags import unmet_tags
 from deixis.cli.server.all_hits import stream_all_hits
 from deixis.cli.server.examples import Examples
+from deixis.cli.server.refusals import RefusedError
 from deixis.cli.server.repeated_values import refuse_repeated_fields
 from deixis.cli.server.responses import json_response
-from deixis.cli.server.schema import Reading, Results, Search, SearchOptions, TextSearch
+from deixis.cli.server.schema import Cause, Reading, Results, Search, SearchOptions, TextSearch
 from deixis.hardware import core_count
+from deixis.indexer.store.filters import Filters
 from deixis.indexer.upkeep.catalogue import explain_no_match
 from deixis.query.collection import StageProgress
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
-from deixis.query.hit import Hit
+from deixis.query.hit import Hit, Page
 from deixis.query.language.sketch import sketch
 from deixis.query.parse import parse
 
@@ -39,18 +41,29 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
 
         def read() -> Query | None:
             query = build_query()
+            if options.after is not None and (query or options.all):
+                raise RefusedError("bad_request", '"after" is only for the pages of a listing', "after")
             return query and engine.read(query)
 
-        def results(query: Query | None, hits: list[Hit]) -> dict[str, Any]:
-            notice = None if hits else explain_no_match(engine.stores, filters)
-            if not (hits or notice) and unmet_tags(query) and not engine.search(query, 1, 0, filters):
-                notice = unmet_tags(query)
-            return {"reading": query and reading_json(query, boxes=True), "notice": notice, "hits": hits}
+        def results(query: Query | None, hits: list[Hit], page: Page | None = None) -> dict[str, Any]:
+            cause, notice = (None, None) if hits or options.after else _why_no_hits(engine, query, filters)
+            only_rank = query and (query.is_pictured or "fusion" not in engine.ranker.heads)
+            return {
+                "reading": query and reading_json(query, boxes=True),
+                "notice": notice,
+                "cause": cause,
+                "scores": query and ("rank" if only_rank else "chance"),
+                "total": page and page.total,
+                "next": page and page.next,
+                "hits": hits,
+            }
 
         def work() -> Response:
-            query = read()
-            hits = engine.search(query, options.k, options.min_score, filters, **order)
-            return json_response(results(query, hits))
+            if query := read():
+                hits = engine.search(query, options.k, options.min_score, filters, **order)
+                return json_response(results(query, hits))
+            page = engine.page(options.k, filters, options.after, **order)
+            return json_response(results(None, page.hits, page))
 
         def scan(progress: StageProgress) -> tuple[dict[str, Any], Iterator[Hit]]:
             query = read()
@@ -88,6 +101,16 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
         return json_response(reading_json(engine.read(q), boxes=True))
 
     return router
+
+
+def _why_no_hits(engine: Engine, query: Query | None, filters: Filters) -> tuple[Cause, str | None]:
+    if not any(store.count() for store in engine.stores):
+        return "empty", "The index has no photos yet. `deixis index FOLDER` adds some."
+    if notice := explain_no_match(engine.stores, filters):
+        return "filters", notice
+    if (notice := unmet_tags(query)) and not engine.search(query, 1, 0, filters):
+        return "tags", notice
+    return "query", None
 
 
 def _parsed(text: str | None) -> Query | None:

@@ -1,5 +1,6 @@
 """Reads one photo's boxes, relations and fragments out of the scores of many, in the form that a hit has."""
 
+from collections.abc import Sequence
 from typing import SupportsFloat
 
 import numpy as np
@@ -8,7 +9,7 @@ from deixis.models.fusion import TERMS, Fusion
 from deixis.models.odds import sigmoid
 from deixis.models.record import Floats
 from deixis.query.graph import Box
-from deixis.query.hit import FragmentMatch, Match, RelationMatch
+from deixis.query.hit import Condition, FragmentMatch, Match, RelationMatch
 from deixis.query.ranking.ranker import Scored
 
 _SHOWN = 0.5  # the least probability of an instance that a count does not call for
@@ -53,6 +54,25 @@ def matches_of(scored: Scored, row: int) -> tuple[tuple[Match, ...], tuple[Relat
         if end is not None
     ]
     return tuple(matches), tuple(relations)
+
+
+def conditions_of(scored: Scored, row: int, matches: Sequence[Match]) -> tuple[Condition, ...]:
+    """Return how well one photo, which has these matches, meets the query's absences, counts and places."""
+    if (assignment := scored.assignment) is None:
+        return ()
+    conditions = []
+    for number, phrase in enumerate(scored.encoded.query.phrases):
+        if number in assignment.tallies:
+            chance = rounded(np.exp(assignment.tallies[number][row]))
+            found = (
+                sum(match.phrase_index == number for match in matches)
+                if number in assignment.chosen
+                else None
+            )
+            conditions.append(Condition(number, "absent" if phrase.negated else "count", chance, found))
+        if number in assignment.places and (phrase.position or phrase.extreme or phrase.box):
+            conditions.append(Condition(number, "place", rounded(np.exp(assignment.places[number][row]))))
+    return tuple(conditions)
 
 
 def fragments_of(scored: Scored, row: int, fusion: Fusion) -> tuple[FragmentMatch, ...]:

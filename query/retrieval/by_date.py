@@ -1,6 +1,9 @@
 """Photos in the order of their capture times, across several indexes."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +11,14 @@ from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
 from deixis.models.record import Ints
 from deixis.query.collection import Numbered, StoredPhoto
+
+
+class DateKey(NamedTuple):
+    """What decides a photo's place in the order."""
+
+    time: int  # as `Store.capture_times` gives it
+    store: int  # its position among the indexes
+    number: int
 
 
 class DateOrder:
@@ -21,6 +32,7 @@ class DateOrder:
         )
         self._starts = np.cumsum([0, *map(len, numbers)])  # of each index's photos, in `_numbers`
         self._numbers = np.concatenate(numbers)
+        self._times, self._newest = times, newest
         if newest:
             self._order = np.argsort(times, kind="stable")[::-1]
         else:
@@ -40,6 +52,42 @@ class DateOrder:
             wanted[first:end] = np.isin(self._numbers[first:end], own)
         rest: Ints = self._order[start:]
         return map(self._photo, rest[wanted[rest]])
+
+    def distinct_after(self, last: DateKey | None) -> Iterator[tuple[DateKey, StoredPhoto]]:
+        """Yield the photos that follow a key. One that several indexes hold comes only at its first place."""
+        start = (
+            bisect_right(self._order, self.rank(last), key=lambda row: self.rank(self._key(row)))
+            if last
+            else 0
+        )
+        for row in self._order[start:]:
+            key, photo = self._key(row), self._photo(row)
+            [stored] = photo.store.photos([photo.number])
+            numbers = {
+                store: store.number_of_id(stored.id) for store in self._stores if store is not photo.store
+            }
+            twins = (self.key(StoredPhoto(*twin)) for twin in numbers.items() if twin[1] is not None)
+            if stored.paths and not any(twin and self.precedes(twin, key) for twin in twins):
+                yield key, photo
+
+    def key(self, photo: Numbered) -> DateKey | None:
+        """Return a photo's key, or None if it does not pass the filters."""
+        store = self._stores.index(photo.store)
+        first, end = self._starts[store : store + 2]
+        row = first + self._numbers[first:end].searchsorted(photo.number)
+        return self._key(row) if row < end and self._numbers[row] == photo.number else None
+
+    def rank(self, key: DateKey) -> tuple[float, int, int]:
+        """Return a value that ascends along this order."""
+        time, store, number = key
+        return (-time, -store, -number) if self._newest else (time or inf, store, number)
+
+    def precedes(self, one: DateKey, other: DateKey) -> bool:
+        return self.rank(one) < self.rank(other)
+
+    def _key(self, row: int) -> DateKey:
+        store = int(self._starts.searchsorted(row, "right")) - 1
+        return DateKey(int(self._times[row]), store, int(self._numbers[row]))
 
     def _photo(self, row: int) -> StoredPhoto:
         return StoredPhoto(self._stores[self._starts.searchsorted(row, "right") - 1], int(self._numbers[row]))

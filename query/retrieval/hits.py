@@ -9,7 +9,7 @@ from deixis.indexer.store.reader import Store
 from deixis.models.fusion import Fusion
 from deixis.query.collection import Numbered, with_all_copies
 from deixis.query.hit import Hit
-from deixis.query.ranking.matches import fragments_of, matches_of, rounded
+from deixis.query.ranking.matches import conditions_of, fragments_of, matches_of, rounded
 from deixis.query.retrieval.retriever import RankedPhoto
 
 
@@ -41,6 +41,7 @@ def as_hits(
             captured=photo.captured and photo.captured.isoformat(),
             copies=tuple(copies),
             duplicates=tuple(shown_path(other, filters) for other in others if other.paths),
+            duplicate_ids=tuple(other.id for other in others if other.paths),
             metadata=photo.metadata,
         )
         yield _with_scores(hit, each, fusion, explain) if isinstance(each, RankedPhoto) else hit
@@ -60,6 +61,7 @@ def _with_scores(hit: Hit, ranked: RankedPhoto, fusion: Fusion, explain: bool) -
         score=ranked.score,
         matches=matches,
         relations=relations,
+        conditions=conditions_of(scored, row, matches),
         shares={name: rounded(share[row]) for name, share in scored.shares.items()},
         fragments=fragments_of(scored, row, fusion) if explain else (),
     )

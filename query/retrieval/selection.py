@@ -21,7 +21,7 @@ T = TypeVar("T", bound=Numbered)
 
 _SPARE = 3  # photos: one to peek at, and two in case some are removed during the search
 # Photos after the k-th that are examined for copies. Copies score a little apart, but share their date.
-_LOOKAHEAD_BY_SCORE, _LOOKAHEAD_BY_DATE = 48, 8
+_LOOKAHEAD_BY_SCORE, LOOKAHEAD_BY_DATE = 48, 8
 _FIRST_STEP, _LONGEST_STEP = 300, 2400  # photos that are scored at a time, in date order
 _SCANNED = 10_000  # photos that are scored in date order, before asking whether the matches are rare
 _RARE = 500  # matches. Fewer are all among the best twice as many of a search by score.
@@ -70,11 +70,11 @@ class Selector:
             return [[photo] for photo in islice(self.distinct(photos), count)]
 
         if query is None:
-            return first(self.date_order(wanted.filters, sort), _LOOKAHEAD_BY_DATE)
+            return first(self.date_order(wanted.filters, sort), LOOKAHEAD_BY_DATE)
         search = _Search(ranker.encode(query), ranker, wanted.min_score, wanted.filters)
         # Every photo is like a picture to some degree, so with no cut-off only the nearest are put in order.
         if sort != Sort.SCORE and (wanted.min_score > 0 or not query.is_pictured):
-            return first(self._by_date(search, sort), _LOOKAHEAD_BY_DATE)
+            return first(self._by_date(search, sort), LOOKAHEAD_BY_DATE)
         found = first(self._by_score(search, k + _SPARE, _LOOKAHEAD_BY_SCORE * stack), _LOOKAHEAD_BY_SCORE)
         if sort == Sort.SCORE:
             return sorted(found[:k], key=lambda photos: -photos[0].logit) + found[k:]
