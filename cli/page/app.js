@@ -1,17 +1,17 @@
 // Shows the view that the address names, and keeps it up to date with the index.
 
-import { addressOf, searchFor, currentView } from "./address.js";
-import * as api from "./api.js";
-import { byId, colour, counted, fill, make } from "./dom.js";
-import { onExample } from "./example.js";
-import { showQuery } from "./field.js";
-import { isFiltered, showFilters, suggestFolders } from "./filters.js";
-import { showGrid } from "./grid.js";
-import { hideMessage, showError, showNothing } from "./message.js";
-import { readingOf } from "./reading.js";
-import { Results } from "./results.js";
-import { showSketch } from "./sketch.js";
-import { closeViewer, openViewer } from "./viewer.js";
+import { addressOf, searchFor, currentView } from "./shared/address.js";
+import * as api from "./shared/api.js";
+import { byId, colour, counted, fill, make } from "./shared/dom.js";
+import { onExample } from "./search/example.js";
+import { showQuery } from "./search/field.js";
+import { isFiltered, showFilters, suggestFolders } from "./filters/panel.js";
+import { showGrid } from "./results/grid.js";
+import { hideMessage, showError, showNothing } from "./results/message.js";
+import { readingOf } from "./search/reading.js";
+import { Results } from "./results/results.js";
+import { showSketch } from "./sketch/sketch.js";
+import { closeViewer, openViewer } from "./viewer/viewer.js";
 
 const POLL_MILLISECONDS = 4000;
 const DEEPEST_LINK = 480; // how far down the hits a link's photo is looked for

@@ -1,9 +1,9 @@
 // The thumbnails, which grow in number as the page is scrolled.
 
-import { addressOf, go } from "./address.js";
-import { hasCutOff, queryOf } from "./api.js";
-import { byId, counted, fileName, fill, isShortcut, make, percent } from "./dom.js";
-import { frame } from "./frame.js";
+import { addressOf, go } from "../shared/address.js";
+import { hasCutOff, queryOf } from "../shared/api.js";
+import { byId, counted, fileName, fill, isShortcut, make, percent } from "../shared/dom.js";
+import { frame } from "../shared/frame.js";
 
 const STEP = 30;
 const WEAK = 0.1; // a query's hit that scores less is faded

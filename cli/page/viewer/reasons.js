@@ -1,8 +1,8 @@
 // Why a photo is a hit: its score, and what each phrase, relation and model gave to it.
 
-import { searchFor } from "./address.js";
-import { colour, icon, make, percent } from "./dom.js";
-import { chip } from "./reading.js";
+import { searchFor } from "../shared/address.js";
+import { colour, icon, make, percent } from "../shared/dom.js";
+import { chip } from "../search/reading.js";
 
 const SHARES = {
   prior: "Starting odds",

@@ -1,10 +1,10 @@
 // One photo, large, with its reasons and the searches that can start from it.
 
-import { searchFor, currentView, go } from "./address.js";
-import { fileUrl, pictureUrl } from "./api.js";
-import { byId, fileName, fill, icon, isShortcut, make, printable } from "./dom.js";
-import { dragBox, frame, place, toFractions, toPixels } from "./frame.js";
-import { focusTile } from "./grid.js";
+import { searchFor, currentView, go } from "../shared/address.js";
+import { fileUrl, pictureUrl } from "../shared/api.js";
+import { byId, fileName, fill, icon, isShortcut, make, printable } from "../shared/dom.js";
+import { dragBox, frame, place, toFractions, toPixels } from "../shared/frame.js";
+import { focusTile } from "../results/grid.js";
 import { reasons } from "./reasons.js";
 
 const [dialog, pane] = [byId("viewer"), byId("pane")];

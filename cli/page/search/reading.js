@@ -1,9 +1,9 @@
 // How the query was understood: its phrases and relations, or the example and its boxes.
 
-import { searchFor } from "./address.js";
-import * as api from "./api.js";
-import { colour, icon, make, printable } from "./dom.js";
-import { frame, outline, toFractions } from "./frame.js";
+import { searchFor } from "../shared/address.js";
+import * as api from "../shared/api.js";
+import { colour, icon, make, printable } from "../shared/dom.js";
+import { frame, outline, toFractions } from "../shared/frame.js";
 
 const clause = (...parts) => make("div.clause", {}, ...parts);
 const word = (text) => make("span.relation", {}, text);

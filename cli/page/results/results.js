@@ -1,6 +1,6 @@
 // One search's hits, fetched as they are needed.
 
-import { MAX_K, search } from "./api.js";
+import { MAX_K, search } from "../shared/api.js";
 
 const FIRST = 60;
 

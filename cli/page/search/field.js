@@ -1,8 +1,8 @@
 // The search box, which underlines each phrase in its colour as it is typed.
 
-import { searchFor } from "./address.js";
-import { parse } from "./api.js";
-import { byId, colour, debounced, fill, isShortcut, make } from "./dom.js";
+import { searchFor } from "../shared/address.js";
+import { parse } from "../shared/api.js";
+import { byId, colour, debounced, fill, isShortcut, make } from "../shared/dom.js";
 
 const [input, marks] = [byId("query"), byId("marks")];
 

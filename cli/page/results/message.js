@@ -1,9 +1,9 @@
 // The messages that replace the grid: nothing found, a bad query, a server that fails.
 
-import { go } from "./address.js";
-import { hasCutOff } from "./api.js";
-import { byId, fill, make, printable } from "./dom.js";
-import { clearFilters, isFiltered } from "./filters.js";
+import { go } from "../shared/address.js";
+import { hasCutOff } from "../shared/api.js";
+import { byId, fill, make, printable } from "../shared/dom.js";
+import { clearFilters, isFiltered } from "../filters/panel.js";
 
 const element = byId("message");
 

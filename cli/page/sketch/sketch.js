@@ -1,8 +1,8 @@
 // The blank frame on which labelled boxes are drawn. Each change searches again.
 
-import { addressOf, searchFor, currentView } from "./address.js";
-import { byId, colour, debounced, fill, icon, make } from "./dom.js";
-import { SMALLEST, clamp, drag, dragBox, place } from "./frame.js";
+import { addressOf, searchFor, currentView } from "../shared/address.js";
+import { byId, colour, debounced, fill, icon, make } from "../shared/dom.js";
+import { SMALLEST, clamp, drag, dragBox, place } from "../shared/frame.js";
 
 const NUDGES = { ArrowLeft: [-0.02, 0], ArrowRight: [0.02, 0], ArrowUp: [0, -0.02], ArrowDown: [0, 0.02] };
 const [canvas, list] = [byId("canvas"), byId("things")];

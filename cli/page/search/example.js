@@ -1,6 +1,6 @@
 // A photo from outside the index, chosen, dropped or pasted as an example.
 
-import { byId } from "./dom.js";
+import { byId } from "../shared/dom.js";
 
 export function onExample(take) {
   const picker = byId("upload");

@@ -1,6 +1,6 @@
 // Builds elements. Strings only ever become text nodes, so no file name or query can become markup.
 
-import COLOURS from "./palette.js";
+import COLOURS from "../palette.js";
 
 export const byId = (id) => document.getElementById(id);
 export const colour = (phraseIndex) => COLOURS[phraseIndex % COLOURS.length];

@@ -1,8 +1,8 @@
 // The form of filters. Its fields are declared in index.html.
 
-import { FILTERS, currentView, go } from "./address.js";
-import { overview } from "./api.js";
-import { byId, counted, fill, make } from "./dom.js";
+import { FILTERS, currentView, go } from "../shared/address.js";
+import { overview } from "../shared/api.js";
+import { byId, counted, fill, make } from "../shared/dom.js";
 
 const MAX_SUGGESTIONS = 2000;
 const [form, toggle] = [byId("filters"), byId("open-filters")];
