@@ -27,7 +27,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 
 def _run(work: Path, length: int) -> tuple[int, float]:
-    """Run `deixis batch` on a list of this length, and return its peak private bytes and its seconds."""
+    """Run `deixis batch` on a list of this length, and return its total peak private bytes and seconds."""
     lines = (f"q{number},{query}\n" for number, query in zip(range(length), cycle(QUERIES), strict=False))
     (work / "list.csv").write_text("id,query\n" + "".join(lines))
     command = [Path(sys.executable).with_name("deixis"), "batch", "list.csv", "--out", "hits.parquet"]
@@ -35,8 +35,8 @@ def _run(work: Path, length: int) -> tuple[int, float]:
     with psutil.Popen([*command, "--index", "recorded", "--min-score", "0"], cwd=work) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                memory = process.memory_info()
-                peak = max(peak, memory.rss - memory.shared)
+                used = [each.memory_info() for each in (process, *process.children())]
+                peak = max(peak, sum(memory.rss - memory.shared for memory in used))
             time.sleep(0.05)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)

@@ -19,8 +19,9 @@ def size(boxes: Boxes) -> Boxes:
 
 
 def area(boxes: Boxes) -> Boxes:
-    sides = size(boxes)
-    return sides[..., 0] * sides[..., 1]
+    # Not from `size`, since NumPy is slow along an axis of two.
+    width, height = boxes[..., 2] - boxes[..., 0], boxes[..., 3] - boxes[..., 1]
+    return width.clip(min=_TINY) * height.clip(min=_TINY)
 
 
 def shared(a: Boxes, b: Boxes) -> Boxes:

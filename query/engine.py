@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from deixis.errors import UsageError
-from deixis.hardware import core_count
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
@@ -22,7 +21,7 @@ from deixis.query.grounding import single_photo
 from deixis.query.hit import Answer, Grounding, Hit, Page
 from deixis.query.language import examples
 from deixis.query.language.limits import check_k, check_phrases
-from deixis.query.lists.grouped_search import search_in_groups
+from deixis.query.lists.grouped_search import one_by_one, search_in_groups
 from deixis.query.options import HitOptions, Sort
 from deixis.query.parse import parse, parse_caption
 from deixis.query.ranking.ranker import Ranker
@@ -202,13 +201,13 @@ class Engine:
     ) -> Generator[list[Hit], None, None]:
         """Yield each query's hits in order, as `search` returns them. Up to 1,024 queries are read ahead."""
         self._checked(None, k, min_score)
-        chosen, threads = HitOptions(**options), self._threads or core_count()
+        chosen = HitOptions(**options)
 
         def search(query: Query) -> list[Hit]:
             return self._hits(query, Selection(k, self._cutoff(query, min_score), filters, chosen), False)
 
         checked = map(self._within_limits, queries)
-        return search_in_groups(checked, search, self.ranker.prepare, k, threads)
+        return search_in_groups(checked, one_by_one(search, self.ranker.prepare), k)
 
     def search_all(
         self,

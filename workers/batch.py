@@ -25,6 +25,7 @@ from deixis.query.options import HitOptions
 from deixis.query.parse import parse
 from deixis.query.teaching.lexicon import Lexicon
 from deixis.workers.search_actors import Answers, BatchRequest, answer_on_cluster
+from deixis.workers.search_processes import search_in_processes
 
 
 def batch(
@@ -49,7 +50,7 @@ def batch(
 
     `out` gets a row for each hit, and OUT.summary.EXT a row for each query. They appear only once the list
     is done. A bad line is counted, is told to `notify`, and stops nothing. With `address`, Ray actors search,
-    each in those of the indexes that its node holds. `workers` caps those actors, or else the threads.
+    each in those of the indexes that its node holds. `workers` caps those actors, or else the processes.
     `heads` is as for `Engine`. The heads are chosen here, and sent to every node.
     `encoding` is the list's, for when it cannot be detected. `options` are those of `Engine.search`.
     With `all`, each query gets the hits of `Engine.search_all` in place of the best `k`, and that scan
@@ -76,7 +77,11 @@ def batch(
         if address:
             answers = answer_on_cluster(entries, request, address, workers, notify)
         else:
-            search = partial(_scan_each, request, scan_progress) if all else request.search
+            scan, find = (
+                partial(_scan_each, request, scan_progress),
+                partial(search_in_processes, request, workers),
+            )
+            search = scan if all else find
             answers = _answer_locally(entries, request, search, workers, notify)
         with closing(answers):
             for entry, hits in answers:

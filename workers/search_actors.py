@@ -21,7 +21,7 @@ from deixis.query.engine import Engine
 from deixis.query.graph import LearnedWord, Query
 from deixis.query.hit import Hit
 from deixis.query.language.limits import check_phrases
-from deixis.query.lists.grouped_search import search_in_groups
+from deixis.query.lists.grouped_search import one_by_one, search_in_groups
 from deixis.query.lists.partial_answers import PartialSearch, PlacedHit, best_of, with_copies
 from deixis.query.lists.query_list import QueryLine
 from deixis.query.options import HitOptions
@@ -92,7 +92,7 @@ class SearchActor:
         def search(query: Query) -> list[PlacedHit]:
             return self._partial.search(query, asked.k, asked.min_score, asked.filters, asked.options)
 
-        return list(search_in_groups(queries, search, self._engine.ranker.prepare, asked.k, self._threads))
+        return list(search_in_groups(queries, one_by_one(search, self._engine.ranker.prepare), asked.k))
 
     def copies(self, ids: set[str]) -> dict[int, dict[str, Photo]]:
         """Return, by shard and then by id, those of some photos that it holds."""

@@ -6,7 +6,7 @@ import typer
 
 from deixis.cli.filter_options import say_if_none_passes, with_filter_options
 from deixis.cli.hit_options import with_hit_options
-from deixis.cli.options import Address, All, Encoding, Indexes, K, MinScore, Workers
+from deixis.cli.options import Address, All, Encoding, Indexes, K, MinScore
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.terminal import counted, say
 from deixis.indexer.store.filters import Filters
@@ -30,7 +30,9 @@ def batch(
     options: HitOptions,
     encoding: Encoding = None,
     address: Address = None,
-    workers: Workers = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="The most cores to use.", show_default="8, or a whole cluster")
+    ] = None,
 ) -> None:
     """Answer a list of queries. A bad line is reported, and the others are answered."""
     from deixis.workers.batch import batch

@@ -1,47 +1,48 @@
-"""Runs a list's searches on several threads, in an order that lets them share the work on their phrases."""
+"""Runs a list's searches in an order that lets them share the work on their phrases."""
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from itertools import chain
+from typing import TypeAlias, TypeVar
 
 from deixis.errors import DeixisError
 from deixis.query.graph import Query
 
 T = TypeVar("T")
 
+GroupSearch: TypeAlias = Callable[[list[list[Query]]], Iterator[list[T]]]
+"""Given groups of queries, it yields a list of answers for each group in turn."""
+
 _WINDOW_QUERIES, _WINDOW_HITS = 1024, 20_000  # the most that are read ahead
 _LARGEST_GROUP = 8
 
 
-def search_in_groups(
-    queries: Iterable[Query],
-    search: Callable[[Query], T],
-    prepare: Callable[[list[Query]], object],
-    k: int,
-    threads: int,
-) -> Generator[T, None, None]:
-    """Yield each query's hits, in order. `prepare` is first given each window of queries that is read.
+def search_in_groups(queries: Iterable[Query], search: GroupSearch[T], k: int) -> Generator[T, None, None]:
+    """Yield each query's answer, in order. `search` is called once for each window of queries that is read.
 
-    Queries about the same things run in a row on one thread, while what the first one computed is cached.
+    Queries about the same things form a group, and run in a row while what the first one computed is cached.
     """
-    size = max(2 * threads, min(_WINDOW_QUERIES, _WINDOW_HITS // k))
+    for window in _windows(queries, max(_LARGEST_GROUP, min(_WINDOW_QUERIES, _WINDOW_HITS // k))):
+        groups = sorted(_groups(window), key=min)
+        answered = zip(groups, search([[window[place] for place in group] for group in groups]), strict=True)
+        found = dict[int, T]()
+        for place in range(len(window)):
+            if place not in found:  # then it is the first of the next group
+                found.update(zip(*next(answered), strict=True))
+            yield found.pop(place)
 
-    def search_all(group: dict[int, Query]) -> dict[int, T]:
-        return {place: search(query) for place, query in group.items()}
 
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for window in _windows(queries, size):
-            prepare(window)
-            groups = sorted(_groups(window, max(1, min(_LARGEST_GROUP, len(window) // threads))), key=min)
-            answered, found = pool.map(search_all, groups), dict[int, T]()
-            for place in range(len(window)):
-                if place not in found:  # then it is the first of the next group
-                    found |= next(answered)
-                yield found.pop(place)
-    finally:
-        pool.shutdown(cancel_futures=True)
+def one_by_one(search: Callable[[Query], T], prepare: Callable[[Iterable[Query]], object]) -> GroupSearch[T]:
+    """Return a search of groups that gives all their queries to `prepare`, and then runs them in turn.
+
+    It uses no threads, since a search is many short NumPy calls, and threads would only queue for the GIL.
+    """
+
+    def search_groups(groups: list[list[Query]]) -> Iterator[list[T]]:
+        prepare(chain.from_iterable(groups))
+        return ([search(query) for query in group] for group in groups)
+
+    return search_groups
 
 
 def _windows(queries: Iterable[Query], size: int) -> Iterator[list[Query]]:
@@ -59,12 +60,12 @@ def _windows(queries: Iterable[Query], size: int) -> Iterator[list[Query]]:
     yield window
 
 
-def _groups(window: Sequence[Query], largest: int) -> Iterator[dict[int, Query]]:
-    """Yield groups of queries that name the same things, each by its place in the window."""
+def _groups(window: Sequence[Query]) -> Iterator[list[int]]:
+    """Yield the places in the window of queries that name the same things."""
     places = defaultdict[object, list[int]](list)
     for place, query in enumerate(window):
         names = sorted(phrase.names for phrase in query.phrases)
         places[tuple(names) or place].append(place)
     for alike in places.values():
-        for start in range(0, len(alike), largest):
-            yield {place: window[place] for place in alike[start : start + largest]}
+        for start in range(0, len(alike), _LARGEST_GROUP):
+            yield alike[start : start + _LARGEST_GROUP]

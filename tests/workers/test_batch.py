@@ -17,9 +17,12 @@ from deixis.indexer.upkeep.backup import backup
 from deixis.indexer.upkeep.source_folders import remove
 from deixis.models.heads import Heads
 from deixis.query.engine import Engine
+from deixis.query.lists import grouped_search
 from deixis.query.teaching.marks import Mark
 from deixis.query.teaching.teacher import teach
+from deixis.workers import search_processes
 from deixis.workers.batch import batch
+from deixis.workers.runtime.child_pool import ChildHandle
 from deixis.workers.search_actors import BatchRequest, SearchActor
 from deixis.workers.shards import IndexState
 
@@ -50,6 +53,42 @@ def test_a_list_gets_the_answers_of_single_searches(queries, photo_index, tmp_pa
     assert [row["score"] for row in found] == [hit["score"] for _, hit in singles]
     assert (outcome.answered, outcome.hits) == (len(QUERIES), len(singles))
     assert found[0]["path"].endswith("chelsea.png")
+
+
+@pytest.fixture
+def children(monkeypatch):
+    """The child processes that a list starts. Even a short list gets two."""
+    started = []
+
+    def start(*arguments):
+        started.append(ChildHandle(*arguments))
+        return started[-1]
+
+    monkeypatch.setattr(search_processes, "ChildHandle", start)
+    monkeypatch.setattr(search_processes, "core_count", lambda most: 2)
+    monkeypatch.setattr(search_processes, "_QUERIES_FOR_EACH", 1)
+    return started
+
+
+def test_child_processes_give_the_same_answers(queries, photo_index, tmp_path, children):
+    batch(queries, tmp_path / "hits.jsonl", photo_index, k=3, min_score=0)
+    assert len(children) == 2
+    singles = [hit for text in QUERIES for hit in Engine(photo_index).search(text, 3, 0)]
+    found = [(row["path"], row["score"]) for row in rows(tmp_path / "hits.jsonl")]
+    assert found == [(hit.path, hit.score) for hit in singles]
+
+
+def test_a_lost_child_stops_the_list_and_writes_nothing(photo_index, tmp_path, children, monkeypatch):
+    monkeypatch.setattr(grouped_search, "_WINDOW_QUERIES", 1)
+    (tmp_path / "long.txt").write_text("a cat\n" * 20)
+    with pytest.raises(DeixisError, match="a search process was lost"):
+        batch(
+            tmp_path / "long.txt",
+            tmp_path / "hits.jsonl",
+            photo_index,
+            progress=lambda done: [child.close() for child in children],
+        )
+    assert not (tmp_path / "hits.jsonl").exists()
 
 
 def test_the_command_reports_a_bad_line_and_answers_the_others(deixis, photo_index, tmp_path):

@@ -1,4 +1,7 @@
-"""Reading records in order requests the coming pages, and reading scattered ones does not."""
+"""Reading records in order from the disk requests the coming pages, and no other reading does."""
+
+from itertools import count, repeat
+from types import SimpleNamespace
 
 import pytest
 import standins
@@ -19,9 +22,16 @@ def store(tmp_path_factory):
         return writer.store
 
 
+def report_disk_reads(monkeypatch, totals):
+    monkeypatch.setattr(readahead.BulkReader, "_last_disk_reads", 0)
+    usage = (SimpleNamespace(ru_majflt=total, ru_inblock=0) for total in totals)
+    monkeypatch.setattr(readahead.resource, "getrusage", lambda who: next(usage))
+
+
 @pytest.fixture
 def requested(monkeypatch):
-    """The addresses whose pages the system agreed to read ahead."""
+    """The addresses whose pages the system agreed to read ahead, while the disk seems to be read."""
+    report_disk_reads(monkeypatch, count(1))
     addresses, madvise = set(), readahead._madvise
 
     def record(address, *rest):
@@ -45,4 +55,10 @@ def test_the_audit_requests_them_too(store, requested):
 
 def test_scattered_records_request_nothing(store, requested):
     store.records(range(0, PHOTOS, 50))
+    assert not requested
+
+
+def test_cached_records_request_nothing(store, requested, monkeypatch):
+    report_disk_reads(monkeypatch, repeat(0))
+    store.records(range(PHOTOS))
     assert not requested
