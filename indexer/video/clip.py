@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, Self
 
 import av
+from av.video.frame import VideoFrame
 
 from deixis.indexer.decoding.decode import DecodeError, Picture
 from deixis.indexer.metadata import values
@@ -14,7 +15,8 @@ from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.metadata.read import combine_tags
 from deixis.indexer.video.live_photos import IDENTIFIER_KEY
 from deixis.indexer.video.pictures import frame_picture, upright_size
-from deixis.indexer.video.selection import CONTEXT_SECONDS, choose_frames
+from deixis.indexer.video.samples import CONTEXT_SECONDS, take_samples
+from deixis.indexer.video.selection import choose_samples
 from deixis.indexer.video.tags import video_tags
 from deixis.indexer.video.track import TimedFrame, Track
 
@@ -79,8 +81,13 @@ class Clip:
             end = math.inf  # some files hold more than they state
         with _decoder_errors():
             frames = self._track.frames(start - CONTEXT_SECONDS, end + CONTEXT_SECONDS)
-            for time, frame in choose_frames(frames, start, end):
-                yield Moment(time, frame_picture(frame, self._track.pixel_aspect, side, fit=False))
+            is_empty = True
+            for sample in choose_samples(take_samples(frames, start), start, end):
+                is_empty = False
+                yield Moment(sample.time, self._picture(sample.frame, side))
+            if is_empty and start <= 0 and end >= self.duration:  # a blank clip still has a date and a place
+                time, frame = self._track.first_frame()
+                yield Moment(time, self._picture(frame, side))
 
     def picture(self, time: float, side: int, *, fit: bool = False) -> Picture:
         """Return the frame of the moment at `time`. Any other time gives the nearest frame that is decoded.
@@ -96,7 +103,10 @@ class Clip:
                     break
             if nearest is None:
                 raise DecodeError(f"a damaged video: no frame can be decoded at {time:.1f} seconds")
-            return frame_picture(nearest.frame, self._track.pixel_aspect, side, fit)
+            return self._picture(nearest.frame, side, fit)
+
+    def _picture(self, frame: VideoFrame, side: int, fit: bool = False) -> Picture:
+        return frame_picture(frame, self._track.pixel_aspect, side, fit)
 
 
 @contextmanager

@@ -16,7 +16,6 @@ MAX_SECONDS = 48 * 3600
 
 _SKIPPING_RATE = 20  # frames a second, from which those that no other frame refers to are not decoded
 _FIRST_FRAME_SECONDS = 60  # a video with no frame that can be decoded in this time counts as damaged
-_REORDERING_SECONDS = 0.5  # how far the order of decoding may be from the order of showing
 
 
 class TimedFrame(NamedTuple):
@@ -66,9 +65,10 @@ class Track:
         decoder.flush_buffers()
         keyframe_time, is_intact = None, True
         for packet in packets:
-            time = self._time(packet.pts)
-            if time > min(end, MAX_SECONDS) + _REORDERING_SECONDS and keyframe_time is not None:
+            # No frame is shown before it is decoded, so none that follows this packet is wanted.
+            if self._time(packet.dts) > min(end, MAX_SECONDS) and packet.dts is not None:
                 break
+            time = self._time(packet.pts)
             if keyframe_time is None or (packet.is_keyframe and not is_intact):
                 keyframe_time, is_intact = time, True
             # In an open group of pictures, those shown before the keyframe need the group before it.
