@@ -57,7 +57,7 @@ _HOMES = {
     "sketch": "query.language.sketch",
     "taught_words": "query.teaching.teacher",
     "teach": "query.teaching.teacher",
-    "train": "training.train",
+    "train": "training.in_child",
     "watch": "workers.indexing.watching",
 }
 

@@ -17,12 +17,24 @@ _KMEANS_ROUNDS = 8
 _CODEBOOK_SAMPLES = 2048
 _RESIDUAL_GAIN = 1.2  # quantising shrinks the large residuals, which are the ones that a search wants
 _CHUNK = 512  # photos
+_GPU_SCRATCH_BYTES = 256 << 20  # the default is up to 1.5 GiB, of a card that may be running the models too
+
+
+def gpu_resources() -> Any:
+    """Return FAISS's resources for the first CUDA GPU, or None if it has none. A faulty GPU may abort."""
+    swig: Any = faiss
+    # The Mac wheels count Metal as a GPU. Only builds for CUDA have this class.
+    if not hasattr(swig, "GpuResourcesVector") or not swig.get_num_gpus():
+        return None
+    resources = swig.StandardGpuResources()
+    resources.setTempMemory(_GPU_SCRATCH_BYTES)
+    return resources
 
 
 class InvertedFile:
-    """An index that is trained on construction. With faiss-gpu, k-means and list assignment use the GPUs."""
+    """An index that is trained on construction. With `resources`, k-means and list assignment use a GPU."""
 
-    def __init__(self, entry_type: EntryType, store: Store, numbers: Numbers) -> None:
+    def __init__(self, entry_type: EntryType, store: Store, numbers: Numbers, resources: Any = None) -> None:
         self._entry_type = entry_type
         lists = math.ceil(_LISTS_PER_SQRT_ENTRIES * math.sqrt(len(numbers) * entry_type.per_photo))
         shuffled = np.random.default_rng(0).permutation(numbers)
@@ -31,9 +43,9 @@ class InvertedFile:
         )
         sample = self._sample(store, shuffled, max(lists * _SAMPLES_PER_LIST, _CODEBOOK_SAMPLES))
         dims = sample.shape[1]
-        kmeans: Any = faiss.Kmeans(
-            dims, lists, niter=_KMEANS_ROUNDS, gpu=faiss.get_num_gpus(), min_points_per_centroid=1
-        )
+        kmeans: Any = faiss.Kmeans(dims, lists, niter=_KMEANS_ROUNDS, min_points_per_centroid=1)
+        if resources is not None:
+            kmeans.index = faiss.index_cpu_to_gpu(resources, 0, kmeans.index)  # pyright: ignore[reportAttributeAccessIssue]
         kmeans.train(sample)
         # A vector joins its nearest centroid, which leaves the least to encode. Queries go by inner product.
         self._nearest = kmeans.index

@@ -4,10 +4,11 @@ import os
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from deixis.indexer.ann.entries import ENTRY_TYPES, NUMBER, Numbers, table_rows
 from deixis.indexer.ann.fastscan_file import serialise
-from deixis.indexer.ann.inverted_file import InvertedFile
+from deixis.indexer.ann.inverted_file import InvertedFile, gpu_resources
 from deixis.indexer.ann.manifest import FOLDER, Segment, SegmentFile
 from deixis.indexer.store.permissions import create_file, create_folder
 from deixis.indexer.store.reader import Store
@@ -16,11 +17,22 @@ from deixis.models.regions import Regions
 _CHUNK = 512  # photos
 
 
-def build_segment(store: Store, numbers: Numbers, advance: Callable[[int], object]) -> Segment:
-    """Write the files for these photos to disk, under names that no manifest lists yet."""
+def open_and_build(folder: Path, numbers: Numbers, advance: Callable[[int], object], gpu: bool) -> Segment:
+    """Do what `build_segment` does, in a process that does not have the store open."""
+    return build_segment(Store.open(folder), numbers, advance, gpu)
+
+
+def build_segment(store: Store, numbers: Numbers, advance: Callable[[int], object], gpu: bool) -> Segment:
+    """Write the files for these photos to disk, under names that no manifest lists yet.
+
+    With `gpu`, a GPU is used if FAISS was built for CUDA and finds one.
+    """
+    resources = gpu_resources() if gpu else None
     name = uuid.uuid4().hex
     create_folder(store.folder / FOLDER, store.folder)
-    inverted = {entry_type.name: InvertedFile(entry_type, store, numbers) for entry_type in ENTRY_TYPES}
+    inverted = {
+        entry_type.name: InvertedFile(entry_type, store, numbers, resources) for entry_type in ENTRY_TYPES
+    }
 
     def table() -> Iterator[bytes]:
         """Yield the table's bytes. This also fills the inverted files, so that each record is read once."""

@@ -13,6 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from deixis.errors import DeixisError
+from deixis.indexer.ann.build_placement import build
 from deixis.indexer.ann.entries import Numbers
 from deixis.indexer.ann.manifest import FOLDER, Manifest, Segment
 from deixis.indexer.store.reader import Store
@@ -87,9 +88,7 @@ def _update(store: Store, manifest: Manifest, keep: list[Segment], progress: Pro
         manifest.delete_unlisted(store)
         built = []
         for numbers in pieces:
-            from deixis.indexer.ann.segment_builder import build_segment
-
-            built.append(new := build_segment(store, numbers, advance))
+            built.append(new := build(store, numbers, advance))
             others = [old for old in manifest.segments if old.stop <= new.start or old.start >= new.stop]
             manifest = switch(
                 Manifest(tuple(sorted([*others, new], key=attrgetter("start"))), manifest.pruned)

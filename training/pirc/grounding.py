@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import faiss
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from deixis.child_process import call_in_child
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.models.box_features import deltas
 from deixis.models.boxes import iou, mirror
@@ -120,11 +120,7 @@ def cluster(mentions: Mentions, rows: Ints, trainer: Trainer) -> tuple[Floats, I
     """Return the centres of the phrase categories, by spherical k-means, and each mention's category."""
     points = mentions.vectors.directions[mentions.phrases]
     units = points[rows] / np.linalg.norm(points[rows], axis=-1, keepdims=True)
-    kmeans = faiss.Kmeans(
-        units.shape[1], CATEGORIES, spherical=True, seed=trainer.seed, min_points_per_centroid=1
-    )
-    kmeans.train(np.resize(units, (max(len(units), CATEGORIES), units.shape[1])))
-    centres = np.asarray(kmeans.centroids)
+    centres = call_in_child("deixis.training.pirc.categories:category_centres", units, trainer.seed)
     return centres, (points @ centres.T).argmax(-1)
 
 

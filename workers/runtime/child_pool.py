@@ -3,26 +3,22 @@
 As with Ray, a decoder that hangs or crashes takes only the worker's process with it.
 """
 
-import ctypes
 import itertools
 import os
-import signal
-import subprocess
-import sys
 import threading
 import traceback
 from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Connection
 from typing import Any
 
+from deixis.child_process import describe_exit, start_child, stop_child
 from deixis.hardware import may_have_gpu
 from deixis.workers.runtime.pool import Node, Slot
 
 _HERE = Node("local", "this machine")
-_PR_SET_PDEATHSIG = 1
 
 
 class ChildPool:
@@ -52,17 +48,7 @@ class ChildHandle:
     """Starts a worker's process and calls it through a pipe. The process exits however the driver dies."""
 
     def __init__(self, worker_class: type, *arguments: object) -> None:
-        self._pipe, theirs = Pipe()
-        # `multiprocessing` is not used, since it would run the caller's main script again.
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                start_new_session=True,  # Ctrl-C is the driver's to handle
-            )
+        self._process, self._pipe = start_child(_serve)
         self._call_ids = itertools.count()
         self._waiting: dict[int, Future[Any]] = {}
         self._ended: str | None = None
@@ -82,10 +68,7 @@ class ChildHandle:
         return future
 
     def close(self) -> None:
-        self._process.kill()
-        # A process that is stuck on a dead mount cannot die yet.
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(5)
+        stop_child(self._process)
 
     def _send(self, message: object) -> None:
         with suppress(OSError):  # the listener reports the death
@@ -98,7 +81,7 @@ class ChildHandle:
                 self._waiting.pop(call_id).set_result(result)
         status = self._process.wait()
         with self._lock:
-            self._ended = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            self._ended = describe_exit(status)
         self._pipe.close()
         for future in self._waiting.values():
             future.set_exception(ChildProcessError(self._ended))
@@ -119,11 +102,3 @@ def _serve(pipe: Connection) -> None:
 
     while True:
         threading.Thread(target=answer, args=pipe.recv(), daemon=True).start()
-
-
-if __name__ == "__main__":
-    if sys.platform == "linux":  # a decoder that hangs with the GIL would never see the pipe close
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    with suppress(EOFError, OSError):
-        _serve(Connection(int(sys.argv[1])))
-    os._exit(0)  # exit without waiting for a thread that hangs

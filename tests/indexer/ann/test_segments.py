@@ -4,6 +4,7 @@ import resource
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 from standins import add_records, records_for
 
 from deixis.errors import DeixisError
-from deixis.indexer.ann import entries, segments
+from deixis.indexer.ann import build_placement, entries, segments
 from deixis.indexer.ann.manifest import FOLDER, MANIFEST, Manifest
 from deixis.indexer.ann.mapped_segment import MappedSegment
 from deixis.indexer.store.edit import Edit
@@ -240,3 +241,20 @@ while True: segments.rebuild(Store.open(sys.argv[1])); print(flush=True)"""
         assert spans(writer.store) == [(0, 100), (100, 200)]
     segments.publish(writer.store)
     assert published(writer.store) == list(range(200))
+
+
+@pytest.mark.parametrize(
+    ("platform", "cause"),
+    [("Mac", None), ("good card", None), ("full card", "out of memory"), ("old card", "error 209 (Abort")],
+)
+def test_the_cpu_builds_what_a_gpu_cannot_and_says_so_once(writer, monkeypatch, caplog, platform, cause):
+    monkeypatch.setenv("FAISS_PLATFORM", platform)
+    monkeypatch.setattr(build_placement, "_BUILDER", "faiss_platforms:open_and_build")
+    monkeypatch.setattr(build_placement, "_gpu_failed", threading.Event())
+    monkeypatch.setattr(build_placement, "may_have_gpu", lambda: True)
+    add(writer, 130)
+    steps = []
+    segments.publish(writer.store, lambda *step: steps.append(step))
+    assert len(spans(writer.store)) == 2 and published(writer.store) == list(range(130))
+    assert steps[-1] == (130, 130)
+    assert [cause in message for message in caplog.messages] == ([True] if cause else [])
