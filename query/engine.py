@@ -30,8 +30,11 @@ from deixis.query.retrieval.hits import as_hits
 from deixis.query.retrieval.listing import Cursor, next_page
 from deixis.query.retrieval.photo_features import PhotoFeatures, PhotoRef
 from deixis.query.retrieval.selection import Selection, Selector
+from deixis.query.teaching.lexicon import Lexicon, TaughtWord, WordFile
 from deixis.query.teaching.marks import Mark, examples_of
+from deixis.query.teaching.names import plain_name
 from deixis.query.teaching.one_search import query_from
+from deixis.query.teaching.teacher import Existing, save_word
 
 _CLOSEST = 3  # photos that are offered when none passes the cut-off
 
@@ -87,6 +90,11 @@ class Engine:
         if self._loaded is None or self._loaded[0] != stamp:
             self._loaded = stamp, Ranker(Heads.choose(self._heads, folder, self._backbones), self._text)
         return self._loaded[1]
+
+    @property
+    def lexicon(self) -> Lexicon:
+        """The words that the indexes have been taught."""
+        return self._resolver.lexicon
 
     @property
     def notice(self) -> str | None:
@@ -254,7 +262,7 @@ class Engine:
 
     def like(self, photo: PhotoRef, box: Box | None = None) -> Query:
         """Return a query for photos like this one, or for things like the one at `box`, in pixels."""
-        return examples.like(self._regions(photo), self._text.projection, box)
+        return examples.like(self._regions(photo), self._text, box)
 
     def learn(self, marks: Iterable[Mark], words: str | Query | None = None) -> Query:
         """Return a query that is learned from right and wrong examples and `words`. Nothing is stored."""
@@ -263,19 +271,30 @@ class Engine:
             return self.like(marks[0].photo, marks[0].box)
         return query_from(examples_of(marks, self._features.of), query, self.stores, self.ranker.text)
 
-    def arrangement(self, photo: PhotoRef, boxes: Sequence[Box] | None = None) -> Query:
-        """Return a query for the things at `boxes`, or else the photo's main things, in the same layout."""
-        return examples.arrangement(self._regions(photo), self._text.projection, boxes)
+    def teach(self, name: str, marks: Iterable[Mark], existing: Existing = "add") -> TaughtWord:
+        """Learn a word from photos of any of the indexes. The first keeps it, unless another has the word."""
+        self._checked(None, 1, None)
+        name, new = plain_name(name), examples_of(marks, self._features.of)
+        return save_word(WordFile(self.lexicon.home_of(name), name), new, existing, self.stores, self._text)
+
+    def arrangement(
+        self, photo: PhotoRef, boxes: Sequence[Box] | None = None, keep: Sequence[tuple[str, Box]] = ()
+    ) -> Query:
+        """Return a query for the things at `boxes`, or else the photo's main things, in the same layout.
+
+        `keep` holds labelled boxes, such as a hit's matches, which are part of it under those labels.
+        """
+        return examples.arrangement(self._regions(photo), self._text, boxes, keep)
 
     def ground(self, photo: PhotoRef, sentence: str, phrases: Sequence[str] | None = None) -> Grounding:
         """Return a box for each of a sentence's `phrases`, which the parser finds if they are not given."""
-        marked = single_photo.marked(sentence, phrases, self._resolver.lexicon)
+        marked = single_photo.marked(sentence, phrases, self.lexicon)
         return single_photo.ground(self.ranker, self._regions(photo), marked)
 
     def describe(self, photo: PhotoRef, sentences: Iterable[str]) -> list[tuple[str, float]]:
         """Return the sentences with their scores for this photo, best first."""
         texts = [sentences] if isinstance(sentences, str) else sentences
-        queries = [self._resolver.lexicon.read(text, parse_caption) for text in texts]
+        queries = [self.lexicon.read(text, parse_caption) for text in texts]
         return single_photo.describe(self.ranker, self._regions(photo), queries)
 
     def _regions(self, photo: PhotoRef) -> Regions:

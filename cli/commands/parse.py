@@ -46,6 +46,8 @@ def parse(
 
 def reading_json(query: Query, boxes: bool = False) -> dict[str, object]:
     """Return the JSON form of a parsed query. `boxes` adds those that sketches and arrangements have."""
+    from deixis.query.archive.dropped_words import dropped_words
+
     hidden = ("example", "learned") if boxes else ("example", "learned", "box")
     phrases = [{k: v for k, v in asdict(p).items() if k not in hidden} for p in query.phrases]
     whole = ("scene", "empty", "shape", "close_up", "corrections", "ignored")
@@ -53,7 +55,8 @@ def reading_json(query: Query, boxes: bool = False) -> dict[str, object]:
     reading = {"phrases": phrases, "relations": relations, **{name: getattr(query, name) for name in whole}}
     others = [reading_json(other, boxes) for other in query.alternatives]
     tags = [asdict(tag) for tag in query.tags]
-    return reading | {"taught": _taught(query), "tags": tags, "alternatives": others}
+    words = {"dropped": dropped_words(query), "taught": _taught(query)}
+    return reading | words | {"tags": tags, "alternatives": others}
 
 
 def _taught(query: Query) -> list[str]:

@@ -22,6 +22,14 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME", help="Answer to this host name too, with a token. May be repeated."),
     ] = None,
+    writable: Annotated[
+        bool | None,
+        typer.Option(
+            "--writable/--read-only",
+            help="Whether visitors may save taught words. By default, only if the server is yours alone.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Serve the search page and its JSON API. $DEIXIS_TOKEN sets the token."""
     import uvicorn
@@ -30,7 +38,7 @@ def serve(
     from deixis.cli.server.app import create_app
     from deixis.query.engine import Engine
 
-    access = Access.for_address(host, allow_host or (), os.environ.get("DEIXIS_TOKEN"))
+    access = Access.for_address(host, allow_host or (), os.environ.get("DEIXIS_TOKEN"), writable)
     engine = Engine(indexes)
     with _listen(host, port) as listener:
         engine.search("a dog left of a bicycle")  # loads the models, so that no visitor waits for them

@@ -23,12 +23,16 @@ class Access:
     token: str | None = field(default=None, repr=False)
     names: frozenset[str] = frozenset()  # besides loopback's
     accounts: frozenset[int] | None = None  # the user ids that may connect, or None for any
+    writable: bool = False  # whether words may be saved
 
     @classmethod
-    def for_address(cls, host: str, names: Iterable[str] = (), token: str | None = None) -> "Access":
+    def for_address(
+        cls, host: str, names: Iterable[str] = (), token: str | None = None, writable: bool | None = None
+    ) -> "Access":
         """Return rules that admit only this account and root, if visitors are local and identifiable.
 
         Otherwise a token is needed, and is made if none is given. A proxy has one of `names`.
+        Unless `writable` says otherwise, words may be saved only on a server that is shared with no one.
         """
         if token and not re.fullmatch(r"[\w.~+/=-]{16,}", token, re.ASCII):
             raise UsageError("the token must be 16 or more ASCII letters, digits or marks of -._~+/=")
@@ -38,9 +42,11 @@ class Access:
         if not _is_loopback(host):
             own = socket.gethostname().lower()
             known |= {host.lower(), own, f"{own}.local"} - {""}
-        if not token and not known and accounts_are_known():
-            return cls(accounts=frozenset({os.geteuid(), 0}))
-        return cls(token or secrets.token_urlsafe(24), frozenset(known))
+        is_private = not token and not known
+        writable = is_private if writable is None else writable
+        if is_private and accounts_are_known():
+            return cls(accounts=frozenset({os.geteuid(), 0}), writable=writable)
+        return cls(token or secrets.token_urlsafe(24), frozenset(known), writable=writable)
 
     def answers_to(self, host_header: str) -> bool:
         """Return whether a Host header is allowed.

@@ -3,27 +3,35 @@
 import json
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, Query, Response
+from fastapi import Depends, FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from deixis.cli.output.palette import COLOURS
-from deixis.cli.server import duplicate_routes, example_routes, photo_routes, search_routes
+from deixis.cli.server import (
+    browse_routes,
+    download_routes,
+    duplicate_routes,
+    example_routes,
+    photo_routes,
+    search_routes,
+    word_routes,
+)
 from deixis.cli.server.access import Access
-from deixis.cli.server.examples import Examples
+from deixis.cli.server.examples import MAX_UPLOAD_BYTES, Examples
 from deixis.cli.server.middleware import AccessMiddleware, BodyLimitMiddleware
 from deixis.cli.server.pictures import Pictures
 from deixis.cli.server.refusals import Refusal, handle_error
 from deixis.cli.server.repeated_values import refuse_repeated_parameters
 from deixis.cli.server.responses import json_response
-from deixis.cli.server.schema import FilterCheck, ListOptions, Status
+from deixis.cli.server.schema import Limits, Status
 from deixis.errors import DeixisError
-from deixis.indexer.upkeep.catalogue import Catalogue, catalogue, explain_no_match
 from deixis.query.engine import Engine
+from deixis.query.language.limits import MAX_EXAMPLES
 
-MAX_REQUEST_BYTES = 64 * 2**10
+MAX_REQUEST_BYTES = 128 * 2**10
+_LIMITS = Limits(MAX_UPLOAD_BYTES, MAX_EXAMPLES, download_routes.MAX_PHOTOS)
 
 
 def create_app(engine: Engine, access: Access) -> FastAPI:
@@ -46,9 +54,20 @@ def create_app(engine: Engine, access: Access) -> FastAPI:
         example_routes.routes(examples, pictures),
         photo_routes.routes(engine, pictures),
         duplicate_routes.routes(engine),
-        _routes(engine),
+        browse_routes.routes(engine),
+        download_routes.routes(engine),
+        word_routes.routes(engine, access, examples),
     ):
         app.include_router(router, prefix="/api", dependencies=[Depends(refuse_repeated_parameters)])
+
+    @app.get("/api/status", response_model=Status, tags=["photos"])
+    def status() -> Response:
+        """How many photos are searchable now, the folders that they came from, and what the server allows."""
+        photos = sum(store.count() for store in engine.stores)
+        sources = sorted({root.path for store in engine.stores for root in store.roots()})
+        return json_response(
+            Status(photos, sources, engine.notice, word_routes.why_read_only(engine, access), _LIMITS)
+        )
 
     @app.get("/palette.js", include_in_schema=False)
     async def palette() -> Response:
@@ -56,25 +75,3 @@ def create_app(engine: Engine, access: Access) -> FastAPI:
 
     app.frontend("/", directory=Path(__file__).parents[1] / "page", fallback=None)
     return app
-
-
-def _routes(engine: Engine) -> APIRouter:
-    router = APIRouter()
-
-    @router.get("/status", response_model=Status, tags=["photos"])
-    def status() -> Response:
-        """How many photos are searchable now, and the folders that they came from."""
-        sources = sorted({root.path for store in engine.stores for root in store.roots()})
-        return json_response(Status(sum(store.count() for store in engine.stores), sources, engine.notice))
-
-    @router.get("/overview", response_model=Catalogue, tags=["photos"])
-    def overview() -> Response:
-        """The years, places, people, cameras and keywords, each with its count of photos."""
-        return json_response(catalogue(engine.stores))
-
-    @router.get("/filters", response_model=FilterCheck, tags=["photos"])
-    def check_filters(request: Annotated[ListOptions, Query()]) -> Response:
-        """Why no photo passes these filters, if none does."""
-        return json_response(FilterCheck(explain_no_match(engine.stores, request.filters())))
-
-    return router

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from deixis.cli.server.refusals import RefusedError
-from deixis.cli.server.schema import UPLOAD_PREFIX, Example, Like
+from deixis.cli.server.schema import UPLOAD_PREFIX, Arrangement, Example, Like
 from deixis.errors import UsageError
 from deixis.indexer.decoding.decode import DecodeError, decode
 from deixis.indexer.store.layout import digest
 from deixis.query.engine import Engine
-from deixis.query.graph import Box, Query
+from deixis.query.graph import Query
 from deixis.query.retrieval.photo_features import PhotoBytes, PhotoId
 from deixis.query.teaching.marks import Mark
 
@@ -40,7 +40,7 @@ class Examples:
             lambda like, unlike, words: engine.learn(self.marks(like, unlike), words)
         )
         self._arranged = lru_cache(_KEPT_QUERIES)(
-            lambda id, boxes: engine.arrangement(self._photo(id), boxes or None)
+            lambda id, boxes, keep: engine.arrangement(self._photo(id), boxes, keep)
         )
 
     def add(self, data: bytes) -> Example:
@@ -72,9 +72,10 @@ class Examples:
         self.marks(like, unlike)  # a photo that has gone is refused, even if its query is cached
         return self._learned(tuple(like), tuple(unlike), words and self._engine.read(words))
 
-    def arrangement(self, id: str, boxes: Sequence[Box]) -> Query:
-        self._photo(id)
-        return self._arranged(id, tuple(boxes))
+    def arrangement(self, request: Arrangement) -> Query:
+        self._photo(request.photo)
+        keep = tuple((thing.label, thing.box) for thing in request.keep)
+        return self._arranged(request.photo, tuple(request.boxes), keep)
 
     def _photo(self, id: str) -> PhotoId | PhotoBytes:
         if id.startswith(UPLOAD_PREFIX):

@@ -27,16 +27,16 @@ Id = Annotated[
 ]
 
 
-class _Request(BaseModel):
+class RequestModel(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
 
-class Thing(_Request):
+class Thing(RequestModel):
     label: str = Field(examples=["red car"])
     box: Box = Field(description="x0, y0, x1, y1 in fractions of the frame.", examples=[[0, 0.5, 0.4, 1]])
 
 
-class Like(_Request):
+class Like(RequestModel):
     photo: Id
     box: Box | None = Field(None, description="A region in pixels, else the whole photo.")
 
@@ -52,8 +52,16 @@ Likes = Annotated[
 ]
 
 
-class Arrangement(_Request):
+class KeptThing(RequestModel):
+    label: str = Field(examples=["red car"])
+    box: Box = Field(description="x0, y0, x1, y1 in pixels.")
+
+
+class Arrangement(RequestModel):
     photo: Id
+    keep: list[KeptThing] = Field(
+        [], max_length=MAX_PHRASES, description="Things to include, by these labels."
+    )
     boxes: list[Box] = Field(
         [], max_length=MAX_PHRASES, description="In pixels, else the photo's main things."
     )
@@ -70,7 +78,7 @@ def _hit_field(kind: Any, description: str, default: Any) -> Any:
 
 
 _FilterFields = create_model(
-    "FilterFields", __base__=_Request, **{name: _filter_field(each) for name, each in FILTERS.items()}
+    "FilterFields", __base__=RequestModel, **{name: _filter_field(each) for name, each in FILTERS.items()}
 )
 
 
@@ -153,6 +161,7 @@ class Reading:
     close_up: bool
     corrections: tuple[tuple[str, str], ...]
     ignored: tuple[str, ...]
+    dropped: list[str]
     tags: list[Tag]
     alternatives: list["Reading"]
     taught: list[str]
@@ -195,14 +204,16 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Limits:
+    upload_bytes: int
+    marks: int  # in each of `like` and `unlike`
+    download_photos: int
+
+
+@dataclass(frozen=True)
 class Status:
     photos: int
     sources: list[str]
     notice: str | None
-
-
-@dataclass(frozen=True)
-class FilterCheck:
-    """`notice` says why no photo passes the filters, and names the closest values. It is null if any does."""
-
-    notice: str | None
+    read_only: str | None  # why no word can be saved
+    limits: Limits

@@ -78,7 +78,7 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
         if request.like or request.unlike:
             return examples.learn(request.like, request.unlike, _parsed(request.query))
         if request.arrangement:
-            return examples.arrangement(request.arrangement.photo, request.arrangement.boxes)
+            return examples.arrangement(request.arrangement)
         if request.sketch is not None:
             return sketch((thing.label, thing.box) for thing in request.sketch)
         return _parsed(request.query)

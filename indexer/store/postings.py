@@ -32,6 +32,19 @@ class Value(NamedTuple):
     photos: int
 
 
+class FieldPostings(NamedTuple):
+    """Every value of a field with its photos, in flat arrays, so that they can be counted under any mask."""
+
+    values: list[Value]
+    starts: NDArray[np.int64]  # of each value's photos, in `numbers`
+    numbers: NDArray[np.uint32]
+
+    def among(self, photos: NDArray[np.bool_]) -> list[Value]:
+        """Return the values that any of some photos has, counted among those. `photos` is by number."""
+        counts = np.add.reduceat(photos[self.numbers], self.starts, dtype=np.int32)
+        return [self.values[row]._replace(photos=int(counts[row])) for row in np.flatnonzero(counts)]
+
+
 def term_key(field: Field, value: str) -> bytes:
     return f"{field}:".encode() + shorten(fold(value).encode(errors="replace"))
 
@@ -49,6 +62,18 @@ def read_values(tables: Transaction, field: Field) -> list[Value]:
         Value(entry[_COUNT.size :].decode(), key[len(prefix) :].decode(errors="replace"), _count(entry))
         for key, entry in tables.items("terms", prefix)
     ]
+
+
+def read_field(tables: Transaction, field: Field) -> FieldPostings:
+    """Return the postings of a field other than "word"."""
+    values, prefix = read_values(tables, field), f"{field}:".encode()
+    blocks = [
+        entry for key, _ in tables.items("terms", prefix) for entry in tables.items("postings", key + b"\0")
+    ]
+    firsts = np.frombuffer(b"".join(key[-ID.size :] for key, _ in blocks), ">u4") * np.uint32(BLOCK)
+    sizes = np.array([len(offsets) // _OFFSET.itemsize for _, offsets in blocks], np.int64)
+    numbers = np.repeat(firsts, sizes) + np.frombuffer(b"".join(offsets for _, offsets in blocks), _OFFSET)
+    return FieldPostings(values, np.cumsum([0, *(value.photos for value in values)])[:-1], numbers)
 
 
 def every_posting(tables: Transaction) -> Iterator[tuple[bytes, NDArray[np.int64]]]:

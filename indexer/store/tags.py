@@ -13,7 +13,14 @@ from deixis.indexer.sources.paths import ancestry
 from deixis.indexer.sources.root import read_roots
 from deixis.indexer.store.layout import ID
 from deixis.indexer.store.photo_metadata import stored_metadata
-from deixis.indexer.store.postings import Value, read_numbers, read_values, term_key
+from deixis.indexer.store.postings import (
+    FieldPostings,
+    Value,
+    read_field,
+    read_numbers,
+    read_values,
+    term_key,
+)
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 
@@ -30,6 +37,7 @@ class Tags:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._folder_words: tuple[int, dict[str, list[int]]] = -1, {}
+        self._fields: dict[Field, tuple[int, FieldPostings]] = {}  # as of a generation
 
     def values(self, field: Field) -> list[Value]:
         """Return the distinct values of "keyword", "person", "place" or "camera", with their counts.
@@ -37,6 +45,14 @@ class Tags:
         The time grows with the number of values. Cache the result by `Store.generation` if it matters.
         """
         return self._store.database.read(lambda tables: read_values(tables, field))
+
+    def postings(self, field: Field) -> FieldPostings:
+        """Return those values with their photos. They are read whole, and kept until the next commit."""
+        generation, kept = self._store.generation(), self._fields.get(field)
+        if kept is None or kept[0] != generation:
+            kept = generation, self._store.database.read(lambda tables: read_field(tables, field))
+            self._fields[field] = kept
+        return kept[1]
 
     def with_value(self, field: Field, value: str) -> Numbers:
         """Return the photos that have exactly this value. A level of a nested keyword is a value."""

@@ -1,7 +1,7 @@
 """The years, places, people, cameras and keywords of indexes, and why a filter finds none of their photos."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,9 +10,11 @@ import numpy as np
 from deixis.indexer.metadata.fields import LEVEL_SEPARATOR
 from deixis.indexer.metadata.terms import Field, fold
 from deixis.indexer.store.filters import FILTERS, Filters
+from deixis.indexer.store.postings import Value
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.tags import Tags
 
+_FIELDS: tuple[Field, ...] = ("place", "person", "camera", "keyword")
 _SUGGESTIONS = 3
 
 
@@ -28,21 +30,44 @@ class Catalogue:
     without_metadata: int  # files whose metadata is yet to be read
 
 
+class Cataloguer:
+    """Counts over several indexes, in which a photo that two of them hold counts twice. It is thread-safe.
+
+    It keeps their postings between calls, which makes a count under new filters quick.
+    """
+
+    def __init__(self, stores: Sequence[Store]) -> None:
+        self._stores, self._tags = stores, [Tags(store) for store in stores]
+
+    def count(self, filters: Filters | None = None) -> Catalogue:
+        """Return the counts among the photos that pass the filters."""
+        years, values = Counter[str](), {field: list[Value]() for field in _FIELDS}
+        for store, tags in zip(self._stores, self._tags, strict=True):
+            times = store.capture_times()
+            if filters in (None, Filters()):
+                found = map(tags.values, _FIELDS)
+            else:
+                postings = [tags.postings(field) for field in _FIELDS]
+                passing = store.matching(filters)  # read last, so that it covers all the numbers above
+                times, found = times[passing[: len(times)]], (each.among(passing) for each in postings)
+            for field, own in zip(_FIELDS, found, strict=True):
+                values[field] += own
+            photos_by_day = np.bincount(times // 86400, minlength=1)
+            for day in (np.flatnonzero(photos_by_day[1:]) + 1).tolist():
+                years[f"{date.fromordinal(day).year:04}"] += int(photos_by_day[day])
+        return Catalogue(
+            years=dict(sorted(years.items())),
+            places=_counts(values["place"]),
+            people=_counts(values["person"]),
+            cameras=_counts(values["camera"]),
+            keywords=_counts(value for value in values["keyword"] if LEVEL_SEPARATOR not in value.text),
+            without_metadata=_count_unread(self._stores),
+        )
+
+
 def catalogue(stores: Sequence[Store]) -> Catalogue:
-    """Return the counts over all the indexes. A photo that is in two of them counts twice."""
-    years: Counter[str] = Counter()
-    for store in stores:
-        photos_by_day = np.bincount(store.capture_times() // 86400, minlength=1)
-        for day in (np.flatnonzero(photos_by_day[1:]) + 1).tolist():
-            years[f"{date.fromordinal(day).year:04}"] += int(photos_by_day[day])
-    return Catalogue(
-        years=dict(sorted(years.items())),
-        places=_counts(stores, "place"),
-        people=_counts(stores, "person"),
-        cameras=_counts(stores, "camera"),
-        keywords={text: n for text, n in _counts(stores, "keyword").items() if LEVEL_SEPARATOR not in text},
-        without_metadata=_count_unread(stores),
-    )
+    """Return the counts of all the photos of some indexes."""
+    return Cataloguer(stores).count()
 
 
 def explain_no_match(stores: Sequence[Store], filters: Filters) -> str | None:
@@ -57,9 +82,8 @@ def explain_no_match(stores: Sequence[Store], filters: Filters) -> str | None:
     for name, declared in FILTERS.items():
         value = getattr(filters, name)
         if declared.field and value is not None and not any_passes(Filters(**{name: value})):
-            closest = ", ".join(
-                f'"{text}"' for text in _closest(value, list(_counts(stores, declared.field)))
-            )
+            held = _counts(each for store in stores for each in Tags(store).values(declared.field))
+            closest = ", ".join(f'"{text}"' for text in _closest(value, list(held)))
             sentences.append(
                 f'None has the {name} "{value}". The closest: {closest}.'
                 if closest
@@ -74,12 +98,12 @@ def explain_no_match(stores: Sequence[Store], filters: Filters) -> str | None:
     return " ".join(sentences)
 
 
-def _counts(stores: Sequence[Store], field: Field) -> dict[str, int]:
+def _counts(values: Iterable[Value]) -> dict[str, int]:
+    """Return each value's count under its first spelling, the commonest first."""
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for store in stores:
-        for value in Tags(store).values(field):
-            counts[spellings.setdefault(value.folded, value.text)] += value.photos
+    for value in values:
+        counts[spellings.setdefault(value.folded, value.text)] += value.photos
     return dict(counts.most_common())
 
 

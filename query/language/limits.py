@@ -6,7 +6,7 @@ from deixis.models.record import REGIONS
 MAX_QUERY_LENGTH = 1_000  # characters
 MAX_PHRASES = 24
 MAX_COUNT = REGIONS  # a photo is stored as this many regions, so no more things can be counted
-MAX_EXAMPLES = 16  # photos to be like, and photos to be unlike, in a request to the server
+MAX_EXAMPLES = 200  # photos to be like, and photos to be unlike, in a request to the server
 MAX_K = 10_000
 
 

@@ -78,7 +78,8 @@ def _json_lines(file: BinaryIO, columns: Columns) -> Iterator[Write]:
 
 
 @contextmanager
-def _csv(file: BinaryIO, columns: Columns) -> Iterator[Write]:
+def write_csv(file: BinaryIO, columns: Columns) -> Iterator[Write]:
+    """Yield a function that writes one row, in which a spreadsheet takes no text for a formula."""
     # Excel reads UTF-8 only after a byte order mark.
     text = io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape", newline="")
     writer = csv.writer(text)
@@ -145,6 +146,6 @@ def _escape_surrogates(text: str) -> str:
 _FORMATS = {
     ".jsonl": (_json_lines, _json_columns),
     ".ndjson": (_json_lines, _json_columns),
-    ".csv": (_csv, _csv_columns),
+    ".csv": (write_csv, _csv_columns),
     ".parquet": (_parquet, _parquet_columns),
 }

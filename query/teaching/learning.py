@@ -84,12 +84,18 @@ def learn_word(
     return LearnedWord(name, resembles, tuple(detector.tolist()), tuple(scene.tolist()))
 
 
-def sample_photos(stores: Sequence[Store]) -> Records:
-    """Return the records of a few hundred photos, which are the same until the indexes change."""
+def noun_log_odds(records: Records, rows: Sequence[int], text: TextEncoder) -> Floats:
+    """Return (N, REGIONS, len(rows)): the log-odds that each region shows each of some common nouns."""
+    words = WordVectors(text.projection.nouns[rows], text.vocabulary.nouns[rows])
+    return _Bags.of(records, np.zeros((len(records), 4), np.float32), text.vocabulary).logits(words)
+
+
+def sample_photos(stores: Sequence[Store], count: int = _SAMPLED) -> Records:
+    """Return the records of about `count` photos, which are the same until the indexes change."""
     random, photos = np.random.default_rng(0), []
     for store in stores:
         live = np.flatnonzero(store.live())
-        chosen = random.choice(live, min(len(live), _SAMPLED // len(stores) + 1), replace=False)
+        chosen = random.choice(live, min(len(live), count // len(stores) + 1), replace=False)
         photos += [StoredPhoto(store, number) for number in sorted(chosen.tolist())]
     return read_records(photos)
 

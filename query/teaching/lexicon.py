@@ -51,6 +51,11 @@ class Lexicon:
     def summaries(self) -> list[TaughtWord]:
         return [summary for _, (_, summary) in sorted(self._entries().items())]
 
+    def home_of(self, name: str | None) -> Path:
+        """Return the index whose word of this name counts, or else the first, where a new word is kept."""
+        holders = (index for index in self._indexes if name and WordFile(index, name).path.exists())
+        return next(holders, self._indexes[0])
+
     def read(
         self,
         query: str | Query,

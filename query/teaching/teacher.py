@@ -1,8 +1,9 @@
 """Teaches an index a word, lists its words, and makes it forget one."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.reader import Store
 from deixis.models.backbone.text_encoder import TextEncoder
+from deixis.models.record import Records
 from deixis.query.language.english.lexicon import singular
 from deixis.query.language.word_lists import dictionary, familiar_words
 from deixis.query.retrieval.photo_features import PhotoFeatures
@@ -17,6 +19,12 @@ from deixis.query.teaching.learning import learn_word, sample_photos
 from deixis.query.teaching.lexicon import Lexicon, TaughtWord, WordFile
 from deixis.query.teaching.marks import Mark, check_mark_count, examples_of, overruled_by, read_marks
 from deixis.query.teaching.names import plain_name
+
+Existing: TypeAlias = Literal["refuse", "add", "replace"]
+
+
+class WordExistsError(UsageError):
+    """A word of this name has been taught already."""
 
 
 def teach(
@@ -40,16 +48,30 @@ def teach(
     is_file = isinstance(examples, str | os.PathLike)
     marks = read_marks(os.fspath(examples), encoding, is_photo) if is_file else examples
     new = examples_of(marks, PhotoFeatures([store], store.backbones, None).of)
+    file, text = WordFile(store.folder, name), TextEncoder(store.backbones)
+    return save_word(file, new, "replace" if replace else "add", [store], text)
+
+
+def save_word(
+    file: WordFile, new: Records, existing: Existing, stores: Sequence[Store], text: TextEncoder
+) -> TaughtWord:
+    """Learn a word from some `EXAMPLE`s and the indexes' other photos, and write its file.
+
+    `existing` says what becomes of a word that the file already holds.
+    """
     if not len(new):
         raise UsageError("there are no examples, so nothing was learned")
-    file, text = WordFile(store.folder, name), TextEncoder(store.backbones)
     with file.locked():
-        kept = file.examples() if file.path.exists() and not replace else new[:0]
+        if existing == "refuse" and file.path.exists():
+            raise WordExistsError(
+                f'"{file.name}" has already been taught. Add to its examples, or replace it'
+            )
+        kept = file.examples() if file.path.exists() and existing == "add" else new[:0]
         kept = kept[~np.any([overruled_by(kept, example) for example in new], 0)]
         check_mark_count(len(known := np.concatenate([kept, new])))
         if not known["right"].any():
-            raise UsageError(f"{name!r} needs at least one right example, so nothing was learned")
-        return file.write(learn_word(name, known, sample_photos([store]), text), known)
+            raise UsageError(f"{file.name!r} needs at least one right example, so nothing was learned")
+        return file.write(learn_word(file.name, known, sample_photos(stores), text), known)
 
 
 def taught_words(index: Location) -> list[TaughtWord]:

@@ -188,10 +188,10 @@ def test_odd_text_is_searched_as_any_other(api):
 
 
 def test_size_is_limited_whether_or_not_it_is_declared(api):
-    large = json.dumps({"query": "dog " * 20_000}).encode()
+    large = json.dumps({"query": "dog " * 40_000}).encode()
     for content in (large, iter([large])):
         response = api.post("search", content=content, headers={"content-type": "application/json"})
-        assert response.status_code == 413 and "the limit is 64 KiB" in response.json()["detail"]
+        assert response.status_code == 413 and "the limit is 128 KiB" in response.json()["detail"]
     assert "cannot be read" in api.post("examples", content=large).json()["detail"]
     with socket.create_connection((api.base_url.host, api.base_url.port)) as connection:
         connection.sendall(
