@@ -7,8 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 Thumbnail: TypeAlias = NDArray[np.float32]  # RGB x rows x columns, from 0 to 255
+Grey: TypeAlias = NDArray[np.float32]  # rows x columns
+Matrix: TypeAlias = NDArray[np.float32]  # new pixels x old pixels of a row or a column
 
-_ZOOMS = 1.06 ** np.array([0, -1, 1, -2, 2, -3, 3, -4, 4])
+_ZOOM_STEP, _ZOOM_STEPS = 1.06, 4  # the zooms that are tried, in and out
+_LEAST_CORRELATION = 0.12  # of two pictures that show the same thing; chance gives about 0.08
+_LEAST_MOVEMENT = 0.2  # pixels; below this the camera is still
+_LEAST_OVERLAP = 0.25  # a smaller part of two views may match by chance
 _MAX_GAIN = 2.5  # what automatic exposure may do; more is a light that was switched on or off
 _TOLERANCE, _RELATIVE_TOLERANCE = 10, 0.06  # a pixel may differ by these levels, plus this share of its own
 _BAR_LEVEL = 6  # the brightest pixel of a black bar
@@ -27,15 +32,15 @@ def compare(first: Thumbnail, second: Thumbnail, *, negligible: float = 0) -> Di
     """
     first, second = _without_bars(first, second)
     in_place = Difference(_changed_share(first, second), 0)
-    if in_place.changed <= negligible:
+    if in_place.changed <= negligible or not (movement := _camera_movement(first.mean(0), second.mean(0))):
         return in_place
-    zoom, shift = _camera_movement(first.mean(0), second.mean(0))
-    down, rows = _resampling(first.shape[1], zoom, shift[0])
-    across, columns = _resampling(first.shape[2], zoom, shift[1])
-    overlap = float(rows.mean() * columns.mean()) * min(1, zoom**2)
-    if overlap < 0.25 or (zoom == 1 and not any(shift)):
+    (zoom, down, across), (_, height, width) = movement, first.shape
+    overlap = max(0, 1 - abs(down) / height) * max(0, 1 - abs(across) / width) * min(zoom, 1 / zoom) ** 2
+    if overlap < _LEAST_OVERLAP or max(abs(down), abs(across), abs(zoom - 1) * width / 2) < _LEAST_MOVEMENT:
         return in_place
-    changed = _changed_share(first[:, rows][:, :, columns], down[rows] @ second @ across[columns].T)
+    first_rows, second_rows = _alignment(height, zoom, down)
+    first_columns, second_columns = _alignment(width, zoom, across)
+    changed = _changed_share(first_rows @ first @ first_columns.T, second_rows @ second @ second_columns.T)
     return Difference(changed, 1 - overlap) if changed < in_place.changed else in_place
 
 
@@ -71,12 +76,10 @@ def _around(pictures: Thumbnail, extreme: np.ufunc) -> Thumbnail:
     return pictures
 
 
-def _camera_movement(
-    first: NDArray[np.float32], second: NDArray[np.float32]
-) -> tuple[float, tuple[int, int]]:
-    """Return the zoom and the shift in rows and columns that best align two grey pictures.
+def _camera_movement(first: Grey, second: Grey) -> tuple[float, float, float] | None:
+    """Return the zoom and the shifts down and across that align two pictures, or None if nothing does.
 
-    This is phase correlation (Kuglin and Hines, 1975), which is tried at each zoom.
+    This is phase correlation (Kuglin and Hines, 1975), which is tried at each of several zooms.
     """
     height, width = first.shape
     zoomed = _zooming(height) @ second @ _zooming(width).swapaxes(1, 2)
@@ -85,18 +88,46 @@ def _camera_movement(
     spectra = np.fft.rfft2((pictures - pictures.mean((1, 2), keepdims=True)) * window)
     spectra /= np.abs(spectra) + 1
     correlation = np.fft.irfft2(spectra[0].conj() * spectra[1:], first.shape)
-    best, row, column = map(int, np.unravel_index(correlation.argmax(), correlation.shape))
-    return float(_ZOOMS[best]), (row - height * (2 * row > height), column - width * (2 * column > width))
+    correlation = np.fft.fftshift(correlation, (1, 2))
+    step, row, column = np.unravel_index(correlation.argmax(), correlation.shape)
+    if correlation[step, row, column] < _LEAST_CORRELATION:
+        return None
+    zoom = _ZOOM_STEP ** (_peak(correlation.max((1, 2))) - _ZOOM_STEPS)
+    return zoom, _peak(correlation[step, :, column]) - height // 2, _peak(correlation[step, row]) - width // 2
+
+
+def _peak(values: NDArray[np.floating]) -> float:
+    """Return the position of the maximum, refined by a parabola through it and its two neighbours."""
+    best = int(values.argmax())
+    if not 0 < best < len(values) - 1:
+        return best
+    left, middle, right = values[best - 1 : best + 2].tolist()
+    return best + (right - left) / (2 * (2 * middle - left - right))
 
 
 @cache
-def _zooming(size: int) -> NDArray[np.float32]:
-    return np.stack([_resampling(size, zoom, 0)[0] for zoom in _ZOOMS])
+def _zooming(size: int) -> Matrix:
+    """Return a matrix for each zoom that is tried, which zooms a line of pixels about its centre."""
+    zooms = _ZOOM_STEP ** np.arange(-_ZOOM_STEPS, _ZOOM_STEPS + 1)
+    return np.stack([_interpolation(size, _offsets(size) * zoom) for zoom in zooms])
 
 
-def _resampling(size: int, zoom: float, shift: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """Return the matrix that shifts and zooms a line of pixels, and which results fall within the line."""
-    pixels, centre = np.arange(size), (size - 1) / 2
-    sources = centre + (pixels + shift - centre) * zoom
-    weights = np.maximum(0, 1 - np.abs(sources.clip(0, size - 1)[:, None] - pixels))
-    return weights.astype(np.float32), np.abs(sources - centre) <= size / 2
+def _alignment(size: int, zoom: float, shift: float) -> tuple[Matrix, Matrix]:
+    """Return the two matrices that take a line of each picture to the part that both show.
+
+    Each picture moves half of the way, so that interpolation blurs them alike.
+    """
+    first = _offsets(size) / np.sqrt(zoom) - shift / 2
+    second = (first + shift) * zoom
+    in_both = np.maximum(np.abs(first), np.abs(second)) <= size / 2
+    return _interpolation(size, first[in_both]), _interpolation(size, second[in_both])
+
+
+def _offsets(size: int) -> NDArray[np.float64]:
+    """Return each pixel's distance from the centre of a line."""
+    return np.arange(size) - (size - 1) / 2
+
+
+def _interpolation(size: int, offsets: NDArray[np.float64]) -> Matrix:
+    pixels = _offsets(size)
+    return np.maximum(0, 1 - np.abs(offsets.clip(pixels[0], pixels[-1])[:, None] - pixels), dtype=np.float32)

@@ -83,7 +83,9 @@ def _sample(timed: TimedFrame, scaler: VideoReformatter) -> Sample:
     image = Image.fromarray(small.to_ndarray())
     grey = np.asarray(image.convert("L"), np.float32)
     sharpness = sum(float(np.square(np.diff(grey, axis=axis)).mean()) for axis in (0, 1))
-    thumbnail = np.ascontiguousarray(np.asarray(image.reduce(_DETAIL)).transpose(2, 0, 1), np.float32)
+    thumbnail = np.ascontiguousarray(
+        np.asarray(image.resize((_COLUMNS, _ROWS), Image.Resampling.BILINEAR)).transpose(2, 0, 1), np.float32
+    )
     level = thumbnail.mean()
     is_blank = np.ptp(thumbnail) <= _BLANK_RANGE and min(level, 255 - level) <= _BLANK_MARGIN
     return Sample(timed.time, timed.time, timed.frame, thumbnail, sharpness, bool(is_blank))

@@ -17,6 +17,7 @@ _SLIGHT_CHANGE = 0.003  # for a new moment from a still camera
 _CLEAR_CHANGE = 0.03  # for a new moment from a moving camera, whose alignment is never exact
 _UNCOVERED = 0.3  # for a new moment from a pan or a zoom alone
 _CUT = 0.2  # from one sample to the next, for a cut
+_OTHER_VIEW = 0.4  # from a shot's start, for its first window to close early: a wipe is not seen as a cut
 
 _WINDOW_SECONDS, _SLIGHT_WINDOW_SECONDS = 2, 6  # after a cut or a clear change, and after a slight one
 _PAUSE_SECONDS = 0.7  # after a moment, in which only a cut opens a window
@@ -76,12 +77,13 @@ class _Chooser:
         self._previous = shown
         self._moments = deque([shown.thumbnail] if shown else [], _REMEMBERED)  # of the present shot
         self._cut_time = self._moment_time = -math.inf
+        self._last_change = 0.0
         self._window: _Window | None = None
 
     def add(self, sample: Sample) -> Iterator[Sample]:
         """Take the next sample, and yield the best of the window that it closes, if any."""
         previous, self._previous = self._previous, sample
-        is_cut = not previous or compare(previous.thumbnail, sample.thumbnail, negligible=_CUT).changed > _CUT
+        is_cut = not previous or self._is_cut(previous, sample)
         ends_shot = is_cut and previous and previous.until - self._cut_time >= _SHORTEST_SHOT
         if self._window and (ends_shot or sample.time - self._window.opened >= self._window.seconds):
             yield from self.close_window()
@@ -91,10 +93,21 @@ class _Chooser:
             self._moments.clear()
             self._window = self._window or _Window(sample.time, sample.thumbnail)
         if self._window and self._window.shot_start is not None:
-            self._window.offer(sample, compare(self._window.shot_start, sample.thumbnail))
-        elif sample.time - self._moment_time >= _PAUSE_SECONDS and (difference := self.novelty(sample)):
+            difference = compare(self._window.shot_start, sample.thumbnail)
+            if difference.changed < _OTHER_VIEW or sample.time - self._window.opened < _PAUSE_SECONDS:
+                self._window.offer(sample, difference)
+                return
+            yield from self.close_window()
+        if sample.time - self._moment_time >= _PAUSE_SECONDS and (difference := self.novelty(sample)):
             self._window = self._window or _Window(sample.time)
             self._window.offer(sample, difference)
+
+    def _is_cut(self, previous: Sample, sample: Sample) -> bool:
+        """Return whether the view changes greatly, and twice as much as it was already changing."""
+        change = compare(previous.thumbnail, sample.thumbnail, negligible=_CUT / 2).changed
+        usual = self._last_change if sample.time - previous.time < _SHORTEST_SHOT else 0
+        self._last_change = change
+        return change > max(_CUT, 2 * usual)
 
     def close_window(self) -> Iterator[Sample]:
         window, self._window = self._window, None
