@@ -8,6 +8,7 @@ from pathlib import Path
 
 from deixis.errors import DeixisError
 from deixis.indexer.ann import segments
+from deixis.indexer.store.disks import SharedDiskError
 from deixis.indexer.store.edit import Edit
 from deixis.indexer.store.environment import DamagedError
 from deixis.indexer.store.layout import METADATA_TABLES
@@ -54,7 +55,8 @@ def check(
             if rebuilding:
                 segments.rebuild(store, progress)
     elif not corrupt and os.access(folder, os.W_OK):
-        with suppress(BusyError), Writer.open(folder):  # a writer at work will publish them itself
+        # A writer at work will publish them itself, and a backup on a network disk is only read.
+        with suppress(BusyError, SharedDiskError), Writer.open(folder):
             rebuilding = segments.publish(store, progress)
     return Findings(store.count(), corrupt, dropping, faiss, rebuilding)
 

@@ -5,27 +5,18 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 
-import psutil
 import watchfiles
 
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.clutter import holds_previews, is_clutter
 from deixis.indexer.sources.exclusions import ExclusionMatcher
+from deixis.indexer.sources.mounts import REMOTE_TYPES, mount_point
 from deixis.indexer.sources.paths import ancestry, is_within
 
 AWAY = "away"  # the identity of a source that is not there
 
 _QUIET_MS = 1000  # changes are reported once they have paused for this long
 _LONGEST_MS = 30_000  # or have gone on for this long
-
-# Other machines change these file systems without this one's kernel hearing of it.
-_REMOTE = ("9p", "afpfs", "afs", "beegfs", "ceph", "cifs", "drvfs", "fuse.", "gpfs", "lustre", "macfuse")
-_REMOTE += ("nfs", "smb", "vboxsf", "virtiofs", "webdav")
-
-
-def mounts() -> dict[str, str]:
-    """Return the type of each mounted file system, by its mount point."""
-    return {mount.mountpoint.rstrip("/"): mount.fstype for mount in psutil.disk_partitions(all=True)}
 
 
 def identity(source: str, mounted: dict[str, str]) -> object:
@@ -43,9 +34,9 @@ def identity(source: str, mounted: dict[str, str]) -> object:
 
 
 def _is_remote(path: str, mounted: dict[str, str]) -> bool:
-    own = max(mounted.keys() & ancestry(path), key=len, default=None)
+    own = mount_point(path, mounted)
     return any(
-        kind.startswith(_REMOTE) and (point == own or is_within(point, path))
+        kind.startswith(REMOTE_TYPES) and (point == own or is_within(point, path))
         for point, kind in mounted.items()
     )
 

@@ -1,13 +1,8 @@
-"""The store file of an index: opening it, copying it, and replacing it under its readers.
-
-A store file and LMDB's lock file belong together, and two files cannot be renamed in one step. So a draft
-takes the store's place first, and its lock file second. A draft's lock file without its draft therefore
-means that the writer was killed in between, and whoever opens the index next does the second step.
-"""
+"""The store file of an index: opening it, copying it, and replacing it under its readers."""
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -16,10 +11,11 @@ from weakref import WeakValueDictionary
 from deixis.drafts import sync_folder
 from deixis.errors import DeixisError
 from deixis.indexer.store.environment import Environment, identity
-from deixis.indexer.store.layout import DRAFT_FILE, DRAFT_LOCK, REMNANTS, STORE_FILE, STORE_LOCK, TABLES
+from deixis.indexer.store.layout import DRAFT_FILE, DRAFT_LOCK, REMNANTS, STORE_FILE, TABLES
 from deixis.indexer.store.locks import between_commits, committing
 from deixis.indexer.store.permissions import create_file
 from deixis.indexer.store.readahead import BulkReader
+from deixis.indexer.store.reader_table import finish_replacement
 from deixis.indexer.store.transaction import Transaction
 
 T = TypeVar("T")
@@ -52,6 +48,10 @@ class Database:
         """Run a job that reads many records on one snapshot."""
         return self._current().read_in_bulk(job)
 
+    def long_reads(self) -> AbstractContextManager[None]:
+        """Return a block for reads that take many seconds, which would otherwise hold up the writer."""
+        return self._current().long_reads()
+
     def write(self, job: Callable[[Transaction], T]) -> T:
         """Run a job as one durable transaction, under the write lock. The job may be started again."""
         return self._current().write(job)
@@ -69,7 +69,8 @@ class Database:
                     if progress:
                         progress(done, total)
 
-        self.read(copy)
+        with self.long_reads():
+            self.read(copy)
         draft.write(lambda tables: tables.set_meta(REMNANTS, False))
 
     def _current(self) -> Environment:
@@ -100,12 +101,14 @@ def drafting(folder: Path) -> Iterator[Environment]:
     """
     try:
         discard_draft(folder)
+        with committing(folder):
+            finish_replacement(folder)  # or the lock file of an earlier draft would pass for this one's
         with closing(Environment(create_file(folder / DRAFT_FILE, folder), draft=True)) as draft:
             yield draft
         with committing(folder):
             create_file(folder / DRAFT_LOCK, folder)
             (folder / DRAFT_FILE).replace(folder / STORE_FILE)
-            _finish_replacement(folder)
+            finish_replacement(folder)
         sync_folder(folder)
     except OSError as error:
         raise DeixisError(f"cannot write to {folder}: {error.strerror}") from error
@@ -128,15 +131,6 @@ def _open(folder: Path) -> Environment:
         if environment := _environments.get(identity(path)):
             return environment
         with between_commits(folder):
-            environment = Environment(path, use_lock_file=_finish_replacement(folder))
+            environment = Environment(path)
         _environments[environment.identity] = environment
         return environment
-
-
-def _finish_replacement(folder: Path) -> bool:
-    """Put a new store's lock file in place if need be, and return whether the store has its own by now."""
-    if not (folder / DRAFT_LOCK).exists() or (folder / DRAFT_FILE).exists():
-        return True
-    with suppress(OSError):  # another process was quicker, or this one may only read
-        (folder / DRAFT_LOCK).replace(folder / STORE_LOCK)
-    return not (folder / DRAFT_LOCK).exists()

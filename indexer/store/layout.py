@@ -30,6 +30,8 @@ DRAFT_FILE = "store.lmdb.new"  # renamed once it is whole
 DRAFT_LOCK = f"{DRAFT_FILE}-lock"  # follows the draft into place
 WRITER_LOCK = "writer.lock"  # held for a whole command
 COMMIT_LOCK = "commit.lock"  # held for one commit
+SNAPSHOT_LOCKS = ("even.lock", "odd.lock")  # held for one read, of a commit with an even or an odd number
+MUTEX_LOCK = "mutex.lock"  # held while LMDB takes a mutex in STORE_LOCK
 
 Table = Literal[
     "meta",  # name -> JSON: format, backbones, heads, id, and the counters

@@ -8,17 +8,18 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-import psutil
-
 from deixis.errors import DeixisError
 from deixis.indexer.store.database import discard_draft, drafting
+from deixis.indexer.store.disks import require_local
 from deixis.indexer.store.edit import Edit, FileResult
 from deixis.indexer.store.layout import (
     COMMIT_LOCK,
     DRAFT_FILE,
     DRAFT_LOCK,
     FORMAT,
+    MUTEX_LOCK,
     REMNANTS,
+    SNAPSHOT_LOCKS,
     STORE_FILE,
     STORE_LOCK,
     WRITER_LOCK,
@@ -33,10 +34,9 @@ T = TypeVar("T")
 
 BATCH = 2000  # changes a transaction: bounds the dirty pages that LMDB holds in memory
 
-_LOCKS = (STORE_LOCK, COMMIT_LOCK, WRITER_LOCK)
+_LOCKS = (STORE_LOCK, COMMIT_LOCK, WRITER_LOCK, MUTEX_LOCK, *SNAPSHOT_LOCKS)
 # What a folder may hold and still count as empty: a creation that was cut short, and what systems leave.
 _HARMLESS = {*_LOCKS, DRAFT_FILE, DRAFT_LOCK, "lost+found", ".DS_Store"}
-_NETWORKED = {"afpfs", "cifs", "fuse.sshfs", "nfs", "nfs4", "smb3", "smbfs"}
 
 
 def exists(folder: Path) -> bool:
@@ -60,37 +60,31 @@ def require_unused(folder: Path) -> None:
         )
 
 
-def require_local(folder: Path) -> None:
-    """Refuse a network file system, which does not keep LMDB's shared memory and locks coherent."""
-    real = folder.resolve()
-    mounts = [mount for mount in psutil.disk_partitions(all=True) if real.is_relative_to(mount.mountpoint)]
-    # The last of the longest, since a later mount hides an earlier one.
-    kind = max(reversed(mounts), key=lambda mount: len(mount.mountpoint)).fstype if mounts else ""
-    if kind in _NETWORKED:
-        raise DeixisError(
-            f"cannot put an index in {folder}: it is on a network file system ({kind}). "
-            "Choose a folder on a local disk for --index. The photos may be anywhere."
-        )
-
-
 class Writer:
     """The one writer of an index. Read through `store`."""
 
     @classmethod
     @contextmanager
     def open(
-        cls, folder: str | os.PathLike[str], backbones: Backbones | None = None, heads_version: str = ""
+        cls,
+        folder: str | os.PathLike[str],
+        backbones: Backbones | None = None,
+        heads_version: str = "",
+        *,
+        any_disk: bool = False,
     ) -> Iterator["Writer"]:
         """Take the write lock. Given backbones, create the index if need be, or refuse one made with others.
 
-        A new index that is still empty when the block fails is removed again.
+        A new index that is still empty when the block fails is removed again. `any_disk` allows a network
+        file system, for a copy that no other process knows of yet.
         """
         folder = Path(folder).absolute()
         if backbones is None or exists(folder):
             Store.open(folder)
         else:
             require_unused(folder)
-            require_local(folder)
+        if not any_disk:
+            require_local(folder, exists(folder))
         with write_lock(folder, new=not exists(folder)):
             new = not exists(folder)
             discard_draft(folder)

@@ -48,8 +48,9 @@ def audit(store: Store) -> Audit:
         return problems, not problems and not _metadata_is_sound(tables)
 
     try:
-        corrupt, corrupt_cells = store.database.read_in_bulk(_corrupt_features)
-        problems, corrupt_metadata = store.database.read(check_tables)
+        with store.database.long_reads():
+            corrupt, corrupt_cells = store.database.read_in_bulk(_corrupt_features)
+            problems, corrupt_metadata = store.database.read(check_tables)
     except (struct.error, ValueError, TypeError) as error:
         return Audit([], [f"an entry is malformed ({error})"])
     return Audit(corrupt, problems, corrupt_cells, corrupt_metadata)

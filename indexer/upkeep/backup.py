@@ -43,7 +43,7 @@ def backup(
                     shutil.rmtree(target / name, ignore_errors=True)
             raise
     # What is derived may have changed under the copy, so it is derived again from what was copied.
-    with Writer.open(target) as writer:
+    with Writer.open(target, any_disk=True) as writer:
         refresh_categories(writer, Heads.for_index(target, store.backbones), progress)
         segments.publish(writer.store, progress)
         return writer.store

@@ -12,6 +12,7 @@ from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources import changes, locations
 from deixis.indexer.sources.exclusions import ExclusionMatcher, read_exclusions
 from deixis.indexer.sources.locations import Location
+from deixis.indexer.sources.mounts import mounts
 from deixis.indexer.sources.remembered import remembered_sources
 from deixis.indexer.store.locks import BusyError
 from deixis.indexer.store.reader import Store
@@ -106,7 +107,7 @@ class _Schedule:
         if (generation := self._store.generation()) != self._generation:
             self._generation, self._sources = generation, remembered_sources(self._store, self._named)
             self._excluded = ExclusionMatcher(self._store.database.read(read_exclusions))
-        mounted = changes.mounts()
+        mounted = mounts()
         identities = {path: changes.identity(path, mounted) for path in self._sources}
         if identities == self._identities:
             return

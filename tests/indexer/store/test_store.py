@@ -5,10 +5,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import date
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
-import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -119,11 +117,12 @@ def test_a_reader_with_no_right_to_write_keeps_its_snapshot_while_the_writer_wai
     figure = "store.database.read(lambda t: [print(0, flush=True), input(), t.count('photos')][-1])"
     with ThreadPoolExecutor(1) as thread, start_reader(writer.store.folder, True, figure) as ask:
         ask()
-        commit = thread.submit(add, writer, [2])
+        add(writer, [2])  # LMDB keeps the last two commits whole
+        commit = thread.submit(add, writer, [3])
         assert not wait([commit], timeout=0.5).done
         assert ask() == 2
         commit.result()
-    assert writer.store.count() == 3
+    assert writer.store.count() == 4
 
 
 def test_a_photo_takes_three_pages_and_little_more(writer):
@@ -133,6 +132,7 @@ def test_a_photo_takes_three_pages_and_little_more(writer):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs posix_fallocate")
 def test_the_mapped_lock_file_has_no_holes_for_a_full_disk_to_crash_on(writer):
+    add(writer, [0])
     lock = (writer.store.folder / "store.lmdb-lock").stat()
     assert lock.st_blocks * 512 >= lock.st_size > 0
 
@@ -164,16 +164,6 @@ def test_an_index_is_never_made_among_other_things(tmp_path):
         with pytest.raises(DeixisError, match=message), Writer.open(place, Backbones.choose()):
             pass
     assert list(tmp_path.iterdir()) == [tmp_path / "thesis.tex"]
-
-
-def test_an_index_is_not_made_on_a_network_file_system(tmp_path, monkeypatch):
-    mounts = [("/", "ext4"), (tmp_path / "nas", "nfs4"), (tmp_path / "nas" / "disk", "xfs")]
-    table = [SimpleNamespace(mountpoint=str(path), fstype=kind) for path, kind in mounts]
-    monkeypatch.setattr(psutil, "disk_partitions", lambda all: table)
-    with pytest.raises(DeixisError, match="nfs4"), Writer.open(tmp_path / "nas" / "i", Backbones.choose()):
-        pass
-    with Writer.open(tmp_path / "nas" / "disk" / "i", Backbones.choose()) as writer:
-        assert writer.store.count() == 0
 
 
 def test_a_creation_that_was_killed_is_begun_again(tmp_path):

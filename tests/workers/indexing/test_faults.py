@@ -15,6 +15,7 @@ from standins import StandIn, contents, expected, index, put_photos
 from deixis.errors import DeixisError
 from deixis.indexer.ann import segments
 from deixis.indexer.ann.manifest import Manifest
+from deixis.indexer.store.locks import between_commits
 from deixis.indexer.store.reader import Store
 from deixis.indexer.upkeep.backup import backup
 from deixis.workers.check import check
@@ -124,7 +125,9 @@ def test_a_full_disk(tmp_path):
 
 def test_during_a_run_readers_and_backups_work_and_a_second_writer_is_refused(tmp_path):
     with under_way(tmp_path, MAX_FILES_WITHOUT_RAY) as (driver, _):
-        driver.send_signal(signal.SIGSTOP)  # so that it cannot finish first
+        with between_commits(tmp_path / "index"):
+            driver.send_signal(signal.SIGSTOP)  # so that it cannot finish first
+            wait_until(lambda: psutil.Process(driver.pid).status() == psutil.STATUS_STOPPED)
         seen = contents(tmp_path / "index")
         with pytest.raises(DeixisError, match="another command is writing"):
             index(tmp_path / "photos", tmp_path / "index")
