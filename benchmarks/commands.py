@@ -19,6 +19,7 @@ from deixis.indexer.upkeep.overview import disk_bytes
 from deixis.query.engine import Engine
 
 from .archives import cache, evict, real, sizes, synthetic
+from .filters import tag
 from .queries import recurring
 from .report import Figure, main
 from .search import in_new_process, uncached
@@ -36,6 +37,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
     yield Figure(f"cold search, {source.count():,} real photos", cold / stock, "x that script", "<= 0.25")
     for photos in sizes(quick):
         store, name = synthetic(work, photos), f"{photos:,} synthetic photos"
+        yield from tag(store)
         cache(store)
         yield Figure(
             f"cold search, {name}", _deixis(store, "search", _QUERY) / stock, "x that script", "<= 0.25"

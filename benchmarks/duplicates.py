@@ -11,13 +11,11 @@ from PIL import Image
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import exists
 from deixis.query.duplicates.report import duplicates
-from deixis.query.engine import Engine
 from deixis.workers.indexing.job import index
 
 from . import edited_photos
 from .archives import DATA, cache, real, sizes, synthetic
 from .edited_photos import COPIES, OTHER_PHOTOS, jpeg
-from .queries import by_kind
 from .report import Figure, main
 
 _COPIES, _OTHERS, _PAGES = 180, 20, 3
@@ -29,17 +27,15 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
         index(work / "edits", work / "edited")
     stores = [real(work), Store.open(work / "edited")]
     yield from _accuracy(stores, originals)
-    yield _stacking(stores, "the real photos and their copies")
     rates = []
     for size in sizes(quick):
         cache(store := synthetic(work, size))
-        count, began = sum(each.count() for each in (store, *stores)), time.perf_counter()
+        count, began = sum(each.count() for each in (store, *stores)), time.process_time()
         groups = _groups([store, *stores])
-        rates.append((time.perf_counter() - began) / count)
-        yield Figure(f"`duplicates`, with {size:,} synthetic photos more", rates[-1] * count, "s")
+        rates.append((time.process_time() - began) / count)
+        yield Figure(f"`duplicates`, with {size:,} synthetic photos more", rates[-1] * count, "s of CPU")
         yield Figure("- copies that joined their original", _percent_joined(groups, originals), "%", ">= 95")
     yield Figure("time for each photo, larger against smaller", rates[1] / rates[0], "×", "about 1")
-    yield _stacking([synthetic(work, sizes(quick)[1])], f"{sizes(quick)[1]:,} synthetic photos")
 
 
 def _accuracy(stores: list[Store], originals: dict[str, str]) -> Iterator[Figure]:
@@ -60,20 +56,6 @@ def _groups(stores: list[Store]) -> list[set[str]]:
 def _percent_joined(groups: list[set[str]], originals: dict[str, str]) -> float:
     group_of = {path: group for group in groups for path in group}
     return 100 * np.mean([original in group_of.get(copy, ()) for copy, original in originals.items()])
-
-
-def _stacking(stores: list[Store], name: str) -> Figure:
-    """Return the median time that `--stack` adds to a search, after a first run of each query."""
-    added = []
-    with Engine([store.folder for store in stores]) as engine:
-        for query, *_ in by_kind().values():
-            times = []
-            for stack in (True, False, True):
-                began = time.perf_counter()
-                engine.search(query, min_score=0, stack=stack)
-                times.append(time.perf_counter() - began)
-            added.append(times[2] - times[1])
-    return Figure(f"`--stack` adds to a search of {name}", 1000 * np.median(added), "ms", "30% of a search")
 
 
 def _write_edits(folder: Path) -> dict[str, str]:

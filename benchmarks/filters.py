@@ -8,6 +8,8 @@ from itertools import chain
 from pathlib import Path
 from random import Random
 from statistics import fmean
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.overview import overview
 from deixis.query.engine import Engine
 from deixis.query.graph import Query
+from deixis.query.retrieval import column_cache, phrase_search
 from deixis.workers.indexing.photo_worker import hash_picture
 
 from .archives import ALBUM, DATA, FIRST_DAY, cache, sizes, synthetic
@@ -50,7 +53,7 @@ _MODEL_SIDE = 768
 def measure(work: Path, quick: bool) -> Iterator[Figure]:
     yield from _reading()
     store = synthetic(work, sizes(quick)[1])
-    yield from _tag(store)
+    yield from tag(store)
     cache(store)
     tags, name = Tags(store), f"{store.count():,} synthetic photos"
     yield Figure(f"the overview of {name}", _seconds(partial(overview, store)), "s", "< 1")
@@ -60,25 +63,33 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
         "- named regions", 1e6 * _seconds(partial(tags.named_regions, named)) / len(named), "µs a photo"
     )
     queries = list(chain.from_iterable(by_kind().values()))[:: 11 if quick else 2]
-
-    def median_search(filters: Filters | None, queries: Sequence[Query | str] = queries) -> float:
-        with Engine(store.folder) as engine:  # a new one, which remembers nothing of the queries
-            engine.search("a lamp above a bed", 10, 0, filters)
-            return float(np.median([_seconds(partial(engine.search, q, 10, 0, filters)) for q in queries]))
-
-    median_search(None)
-    plain = median_search(None)
-    yield Figure(f"warm search of {name}, median", 1000 * plain, "ms")
     for label, filters in _FILTERS.items():
         share, selecting = store.matching(filters).mean(), _seconds(partial(store.matching, filters))
-        yield Figure(f"- with {label} ({share:.2%} pass)", median_search(filters) / plain, "x", "<= 1.3")
+        ratio = _slowdown(store, queries, queries, filters=filters)
+        yield Figure(f"a search of {name} with {label} ({share:.2%} pass)", ratio, "x", "<= 1.3")
         yield Figure("- and once, to select those photos", 1000 * selecting, "ms")
-    unnamed = median_search(None, [text.format("a person") for text in _ABOUT_SOMEONE])
-    yield Figure('warm search for "a person", median', 1000 * unnamed, "ms")
+    yield Figure("a search with --stack", _slowdown(store, queries, queries, stack=True), "x", "<= 1.3")
+    unnamed = [text.format("a person") for text in _ABOUT_SOMEONE]
     for label, person in _NAMES.items():
         share = len(tags.with_value("person", person)) / store.count()
-        seconds = median_search(None, [text.format(person) for text in _ABOUT_SOMEONE])
-        yield Figure(f"- with {label} in its place ({share:.2%} have it)", seconds / unnamed, "x", "<= 1.3")
+        ratio = _slowdown(store, unnamed, [text.format(person) for text in _ABOUT_SOMEONE])
+        yield Figure(f'a search with {label} ({share:.2%} have it) for "a person"', ratio, "x", "<= 1.3")
+
+
+def _slowdown(store: Store, plain: Sequence[Query | str], varied: Sequence[Query | str], **how: Any) -> float:
+    """Return the ratio of two kinds of search's median times. They take turns, and remember no phrase."""
+    with (
+        patch.object(phrase_search, "CACHE_BYTES", 0),
+        patch.object(column_cache, "CACHE_BYTES", 0),
+        Engine(store.folder) as engine,
+    ):
+        pairs = [
+            (partial(engine.search, one, 10, 0), partial(engine.search, other, 10, 0, **how))
+            for one, other in zip(plain, varied, strict=True)
+        ]
+        times = [list(map(_seconds, pair)) for pair in 2 * pairs]
+    without, changed = np.median(times[len(pairs) :], 0)  # the first round maps the pages
+    return changed / without
 
 
 def _seconds(job: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
@@ -102,7 +113,7 @@ def _reading() -> Iterator[Figure]:
         yield Figure(label, 1000 * fmean(_seconds(job, time.process_time) for job in jobs), "ms of CPU")
 
 
-def _tag(store: Store) -> Iterator[Figure]:
+def tag(store: Store) -> Iterator[Figure]:
     """Give the photos metadata, unless an earlier run has."""
     if store.database.read(lambda tables: tables.count("metadata")) >= store.count():
         return

@@ -111,6 +111,11 @@ def pick(values: NDArray, indexes: Ints, rows: Ints | None = None) -> NDArray:
     return values[rows.reshape(-1, *[1] * (indexes.ndim - 1)), indexes]
 
 
+def unit(vectors: Floats) -> Floats:
+    """Return the vectors scaled to length one along the last axis. Zeros stay zeros."""
+    return vectors / np.sqrt(np.vecdot(vectors, vectors)).clip(1e-9)[..., None]
+
+
 def direction(vectors: Floats) -> Floats:
     """Return regions' or phrases' vectors without their last element, scaled to elements of order one."""
     free = vectors[..., :-1]

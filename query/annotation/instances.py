@@ -30,6 +30,8 @@ MAX_NAMES = 2_000
 _USUAL_COUNT, _CROWD_COUNT, _CROWDED = 18, REGIONS, 12
 _POSSIBLE = 0.05  # the score from which a candidate counts towards a crowd
 _SAME_INSTANCE = 0.6  # IoU
+# The detector's boxes are this much of the frame too large at each edge, which matters for small things.
+_MARGIN, _MOST_MARGIN = 0.0025, 0.15  # the second is a share of the box's own side
 _CHUNK = 300  # photos at a time
 
 
@@ -118,7 +120,7 @@ def _instances(
     name: str, boxes: Floats, scores: Floats, size: Sequence[int], min_score: float
 ) -> Iterator[Instance]:
     """Yield the candidates that pass the cut-off and repeat no better one, best first."""
-    kept: list[int] = []
+    boxes, kept = _tightened(boxes), list[int]()
     for row in np.argsort(-scores, kind="stable").tolist():
         if (score := rounded(scores[row])) < min_score:
             return
@@ -126,3 +128,9 @@ def _instances(
         if x0 < x1 and y0 < y1 and not (kept and iou(boxes[row], boxes[kept]).max() > _SAME_INSTANCE):
             kept.append(row)
             yield Instance(name, (x0, y0, x1, y1), score)
+
+
+def _tightened(boxes: Floats) -> Floats:
+    """Return the boxes without the detector's usual margin. An edge that lies on the frame's stays there."""
+    margins = np.minimum(_MARGIN, _MOST_MARGIN * (boxes[:, 2:] - boxes[:, :2]))
+    return boxes + np.concatenate([margins, -margins], 1) * ((boxes > 0) & (boxes < 1))

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from deixis.models.packing import DETAIL_UNITS, unpack_levels
 from deixis.models.record import GRID, Floats
-from deixis.models.regions import Regions
+from deixis.models.regions import Regions, unit
 from deixis.query.duplicates.alignment import Alignment
-from deixis.query.duplicates.signatures import unit
 
 _MAX_TRIM = 0.15
 _SALIENT = 24  # regions, whose boxes are the steadiest

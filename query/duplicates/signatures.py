@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deixis.models.record import Floats
-from deixis.models.regions import Regions
+from deixis.models.regions import Regions, unit
 
 BITS = 1024
 
@@ -24,11 +24,6 @@ def signatures(photos: Regions) -> NDArray[np.uint8]:
     # Random signs and a Hartley transform project as a random matrix would, and start no BLAS threads.
     spectrum = np.fft.rfft(vectors * _random_signs(vectors.shape[1]), 2 * BITS)[:, :BITS]
     return np.packbits(spectrum.real > spectrum.imag, axis=1)
-
-
-def unit(vectors: Floats) -> Floats:
-    """Return the vectors scaled to length one along the last axis. Zeros stay zeros."""
-    return vectors / np.sqrt(np.vecdot(vectors, vectors)).clip(1e-9)[..., None]
 
 
 def _layouts(photos: Regions) -> Floats:

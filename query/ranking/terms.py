@@ -19,7 +19,7 @@ from deixis.query.ranking.encoded_query import GEOMETRIC, EncodedQuery
 from deixis.query.ranking.phrase_vectors import NAME, NOUN
 
 COSINE_SCALE = 100  # terms hold cosines in hundredths
-_SPECK = 0.005  # of the frame: a thing of this size is half as likely to be what was meant
+SPECK = 0.005  # of the frame: a thing of this size is half as likely to be what was meant
 _USUAL_NOUN = 4  # a common noun's cosine with the average photo
 _USUAL_MARGIN = 2  # by which the best rival noun beats a true one
 _EVEN_LIKENESS = 65  # the cosine at which a photo is as likely as not to be called like an example
@@ -52,7 +52,7 @@ def assignment_terms(query: Query, found: Candidates, assignment: Assignment) ->
             parts["places"].append(assignment.places[number])
         if not (phrase.box or phrase.people):  # a tagged face is who was meant, however small
             size = area(assignment.boxes[number])
-            parts["specks"].append(np.log(size / (size + _SPECK)))
+            parts["specks"].append(np.log(size / (size + SPECK)))
             parts["composition"].append(np.log(size.clip(max=0.3) / 0.1))
     for number, fit in assignment.tallies.items():
         count = None if query.phrases[number].negated else query.phrases[number].count

@@ -26,7 +26,7 @@ from deixis.models.odds import log_sigmoid, log_softmax, sigmoid
 from deixis.models.packing import unpack_levels
 from deixis.models.pooling.fragments import SpatialFragments, pooling_weights
 from deixis.models.record import REGION_DIMS, Floats, Records
-from deixis.models.regions import Regions
+from deixis.models.regions import Regions, unit
 from deixis.query.collection import StoredPhoto, read_records
 from deixis.query.graph import LearnedWord
 
@@ -172,7 +172,7 @@ def _blend(weights: Floats, words: WordVectors) -> WordVectors:
     """Return the weighted mean of some words, at the length of a word, which a mean falls short of."""
     detector, scene = weights @ words.detector, weights @ words.scene
     detector[:-1] *= weights @ np.linalg.norm(words.detector[:, :-1], axis=1) / np.linalg.norm(detector[:-1])
-    return WordVectors(detector.astype(np.float32), _unit(scene).astype(np.float32))
+    return WordVectors(detector.astype(np.float32), unit(scene).astype(np.float32))
 
 
 def _with_own_direction(
@@ -185,26 +185,22 @@ def _with_own_direction(
     """
     regions, cells = np.split(marked.best_instances(blend)[0], [REGION_DIMS - 1], axis=1)
     shares = marked.trust * right / (marked.trust @ right)
-    usual = _unit(others.regions[:, :_SALIENT].reshape(-1, REGION_DIMS - 1))
+    usual = unit(others.regions[:, :_SALIENT].reshape(-1, REGION_DIMS - 1))
     covariance = np.cov(usual.T)
     covariance += np.eye(len(covariance)) * (np.diag(covariance).mean() + _TINY)
-    own_region = _unit(np.linalg.solve(covariance, shares @ _unit(regions) - usual.mean(0)))
+    own_region = unit(np.linalg.solve(covariance, shares @ unit(regions) - usual.mean(0)))
     average_noun, axes = common.scene.mean(0), others.axes
     own_cell = axes @ ((shares @ cells - others.scenes.mean(0)) @ axes - others.cells.mean((0, 1)))
-    own_cell = _unit(own_cell - _unit(average_noun) * (own_cell @ _unit(average_noun)))
-    agreement = own_region @ _unit(blend.detector[:-1])
+    own_cell = unit(own_cell - unit(average_noun) * (own_cell @ unit(average_noun)))
+    agreement = own_region @ unit(blend.detector[:-1])
     novelty = np.clip(1 + _NOVELTY_SLOPE * (_USUAL_AGREEMENT - agreement), 0.2, 3)
 
     def turned(vector: Floats, step: Floats) -> Floats:
-        return (np.linalg.norm(vector) * _unit(_unit(vector) + step)).astype(np.float32)
+        return (np.linalg.norm(vector) * unit(unit(vector) + step)).astype(np.float32)
 
     detector = turned(blend.detector[:-1], novelty * _OWN_DETECTOR_WEIGHT * own_region)
     scene = average_noun + turned(blend.scene - average_noun, novelty * _OWN_SCENE_WEIGHT * own_cell)
     return WordVectors(np.append(detector, np.float32(1)), scene)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + _TINY)
 
 
 def _fit(

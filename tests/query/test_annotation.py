@@ -48,7 +48,8 @@ def test_things_are_found_where_a_search_finds_them(engine, expected, photos):
     assert not expected[str(photos / "rocket.jpg")]
     hit = engine.search("a coffee cup", k=1)[0]
     best = next(each for each in expected[hit.path] if each.name == "Coffee cup")
-    assert best.box == pytest.approx(hit.matches[0].box, abs=0.55)  # a hit has whole pixels
+    margins = np.subtract(best.box, hit.matches[0].box) * (1, 1, -1, -1)
+    assert ((margins > 0) & (margins < 0.005 * hit.width)).all()
     assert best.score == pytest.approx(hit.matches[0].score, abs=0.1)  # it has more rivals here
 
 

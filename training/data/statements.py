@@ -19,11 +19,11 @@ from deixis.models.pooling.relations import OPPOSITES, PREPOSITIONS, SPATIAL
 from deixis.models.regions import Regions
 from deixis.query.graph import Count, Phrase, Query
 from deixis.query.parse import parse_caption
+from deixis.query.ranking.terms import SPECK
 from deixis.training.data.corpus import Corpus
 from deixis.training.data.labels import Judged
 
 _LEAST_EXAMPLES = 2  # photos that must show a triplet, for it to become a query
-_SPECK = 0.005  # of the frame
 _MOST_COUNTED = 4
 _PARTNERS = 5  # of the commonest things
 _NONSENSE = 60  # words
@@ -81,7 +81,7 @@ def count_searches(corpus: Corpus) -> list[Search]:
     counts: dict[str, NDArray[np.intp]] = defaultdict(lambda: np.zeros((2, len(scope)), np.intp))
     for row, photo in enumerate(corpus.photos):
         for name, box in photo.objects or ():
-            counts[name][:, row] += area(np.array(box)) >= _SPECK, 1  # pyright: ignore[reportOperatorIssue]
+            counts[name][:, row] += area(np.array(box)) >= SPECK, 1  # pyright: ignore[reportOperatorIssue]
     for name, (fewest, most) in sorted(counts.items()):
         for number in range(1, _MOST_COUNTED + 1):
             true, false = (fewest == number) & (most == number), ((most < number) | (fewest > number)) & scope
