@@ -16,6 +16,7 @@ from deixis.indexer.store.locks import BusyError
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.audit import Audit, audit
+from deixis.query.teaching.lexicon import Lexicon
 from deixis.workers.runtime.child_pool import ChildHandle
 
 
@@ -34,11 +35,12 @@ def check(
     rebuild: bool = False,
     progress: Callable[[int, int], object] | None = None,
 ) -> Findings:
-    """Check an index, and raise if its tables are damaged. Rebuild bad FAISS files if features are sound."""
+    """Check an index, and raise if its tables or words are damaged. Rebuild bad FAISS files if it can."""
     folder = Path(index).absolute()
     found = _audit_in_child(folder)
     if found.problems:
         raise DamagedError(folder, "; ".join(found.problems))
+    Lexicon([folder]).verify()
     store = Store.open(folder)
     damaged = store.photos([*found.corrupt, *found.corrupt_cells])
     corrupt = [path for photo in damaged for path in photo.paths or [f"({photo.id})"]]

@@ -51,6 +51,12 @@ class Lexicon:
     def summaries(self) -> list[TaughtWord]:
         return [summary for _, (_, summary) in sorted(self._entries().items())]
 
+    def verify(self) -> None:
+        """Raise if a word's file is damaged, even in the examples, which a search does not read."""
+        for index in self._indexes:
+            for name in Lexicon([index]).words():
+                WordFile(index, name).examples()
+
     def home_of(self, name: str | None) -> Path:
         """Return the index whose word of this name counts, or else the first, where a new word is kept."""
         holders = (index for index in self._indexes if name and WordFile(index, name).path.exists())

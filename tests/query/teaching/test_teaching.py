@@ -11,10 +11,12 @@ import pytest
 
 import deixis
 from deixis import Mark
+from deixis.errors import DeixisError
 from deixis.indexer.upkeep import source_folders
 from deixis.indexer.upkeep.backup import backup
 from deixis.models.boxes import iou
 from deixis.query.teaching.marks import read_marks
+from deixis.workers.check import check
 
 HELMET = (278, 345, 505, 505)  # in astronaut.png
 CUP = (170, 15, 410, 300)  # in coffee.png
@@ -54,6 +56,15 @@ def test_a_taught_word_works_like_any_noun(taught, photos, photo_index, tmp_path
         assert engine.search("a cup on a table") == untaught.search("a cup on a table")
     (tmp_path / "list.txt").write_text("zorbex\n")
     assert deixis.batch(tmp_path / "list.txt", tmp_path / "hits.jsonl", taught).hits == 1
+
+
+def test_check_finds_damage_in_a_words_examples(taught):
+    [path] = (taught / "words").iterdir()
+    data = bytearray(path.read_bytes())
+    data[data.index(b"examples.npy") + 1000] ^= 1
+    path.write_bytes(data)
+    with pytest.raises(DeixisError, match=r"taught word .* is damaged"):
+        check(taught)
 
 
 def test_a_taught_word_goes_with_the_archives_own_words(taught):
