@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +18,9 @@ from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import exists
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.exports.cache import prepare
+from deixis.workers.node_check.stock import StockLoop
 
 from .report import Figure, main
-from .stock import StockLoop
 
 SAMPLES = Path(__file__).parents[1] / "docs" / "photos"
 SIZES = {"640 x 480": (640, 480), "12-megapixel": (4000, 3000)}
@@ -28,18 +28,18 @@ SIZES = {"640 x 480": (640, 480), "12-megapixel": (4000, 3000)}
 
 def measure(work: Path, quick: bool) -> Iterator[Figure]:
     prepare(Backbones())
-    yield from _compare(work, "cpu", (16 if quick else 200) * core_count(), (1, 4), ">= 4")
+    yield from _compare(work, "cpu", (16 if quick else 200) * core_count(), ">= 4")
     if torch.cuda.is_available():
-        yield from _compare(work, "cuda", 500 if quick else 5000, (8, 64), ">= 4")
+        yield from _compare(work, "cuda", 500 if quick else 5000, ">= 4")
 
 
-def _compare(work: Path, device: str, photos: int, batches: Sequence[int], target: str) -> Iterator[Figure]:
+def _compare(work: Path, device: str, photos: int, target: str) -> Iterator[Figure]:
     """Yield both rates on one device. The stock loop gets its best batch size, and its start is not timed."""
-    stock = StockLoop(device, core_count())
+    stock = StockLoop(Backbones(), device, core_count())
     hardware = torch.cuda.get_device_name() if device == "cuda" else f"{core_count()} cores"
     for label, size in SIZES.items():
         paths = _write_photos(work / "photos", size, photos)
-        baseline = max(_stock_rate(stock, paths, batch) for batch in batches)
+        baseline = stock.best_rate(paths)
         steady, whole = _rates(work / "photos", work / "index", device, photos)
         name = f"{label} photos on {hardware}"
         yield Figure(f"{name}: stock float32 loop, once started", baseline, "photos/s")
@@ -62,14 +62,6 @@ def _write_photos(folder: Path, size: tuple[int, int], count: int) -> list[Path]
         noisy = samples[number % len(samples)] + np.roll(noise, number)
         Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).save(path, quality=92)
     return paths
-
-
-def _stock_rate(stock: StockLoop, paths: Sequence[Path], batch: int) -> float:
-    stock.run(paths[:batch], batch)
-    timed = paths[: max(12, 3 * batch)]
-    began = time.perf_counter()
-    stock.run(timed, batch)
-    return len(timed) / (time.perf_counter() - began)
 
 
 def _rates(root: Path, folder: Path, device: str, photos: int) -> tuple[float, float]:

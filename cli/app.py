@@ -8,6 +8,7 @@ from deixis.cli.commands import (
     annotate,
     batch,
     check,
+    check_node,
     duplicates,
     export,
     ground,
@@ -43,6 +44,7 @@ app.command()(teach.teach)
 app.command()(duplicates.duplicates)
 app.command()(status.status)
 app.command()(check.check)
+app.command()(check_node.check_node)
 app.command()(export.export)
 app.command()(train.train)
 app.command()(train.untrain)

@@ -24,11 +24,15 @@ def cache_folder() -> Path:
     return Path(os.environ.get("DEIXIS_CACHE") or user_cache_path("deixis")).expanduser().absolute()
 
 
+def exports_folder(backbones: Backbones) -> Path:
+    return cache_folder() / f"{backbones.key}.{_EXPORT_VERSION}"
+
+
 def prepare(backbones: Backbones, image: bool = True) -> Path:
     """Return the folder of these backbones' exports, which are downloaded and made on first use."""
     if backbones.recipe != RECIPE:  # sent by a driver, to a node that would compute other features
         raise DeixisError("its Deixis is not the driver's. Install the same version on every node.")
-    folder = cache_folder() / f"{backbones.key}.{_EXPORT_VERSION}"
+    folder = exports_folder(backbones)
     parts = ["text", "image"] if image else ["text"]
     if all((folder / part).is_dir() for part in parts):
         return folder
