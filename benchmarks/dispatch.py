@@ -14,7 +14,7 @@ from deixis.indexer.store.writer import Writer
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
 from deixis.workers.indexing.commit_buffer import CommitBuffer
-from deixis.workers.indexing.dispatch import Dispatcher
+from deixis.workers.indexing.photo_dispatch import PhotoDispatcher
 from deixis.workers.indexing.photo_worker import ModelConfig, PhotoWorker
 from deixis.workers.runtime.cluster import connect
 from deixis.workers.runtime.supervisor import WorkerSupervisor
@@ -52,7 +52,7 @@ def _rate(work: Path, model: Replay, actors: int, photos: int) -> float:
         while len(supervisor.ready()) < actors:
             supervisor.step()
         began = time.perf_counter()
-        Dispatcher(supervisor, CommitBuffer(writer), plan.pending, 60).run(photos, lambda _: None)
+        PhotoDispatcher(supervisor, CommitBuffer(writer), plan.pending, 60).run(photos, lambda _: None)
         return writer.store.count() / (time.perf_counter() - began)
 
 

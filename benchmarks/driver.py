@@ -26,9 +26,9 @@ from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
 from deixis.models.record import Records
 from deixis.workers.indexing.commit_buffer import CommitBuffer
-from deixis.workers.indexing.dispatch import Dispatcher
 from deixis.workers.indexing.job import index
-from deixis.workers.indexing.photo_worker import Content, Features, LoadedModel
+from deixis.workers.indexing.photo_dispatch import PhotoDispatcher
+from deixis.workers.indexing.replies import Content, Features, LoadedModel
 from deixis.workers.runtime.cluster import connect
 from deixis.workers.runtime.supervisor import WorkerSupervisor
 
@@ -93,7 +93,7 @@ def _commits(folder: Path, records: Records, photos: int) -> Iterator[Figure]:
             while not supervisor.ready():
                 supervisor.step()
             began = time.perf_counter()
-            Dispatcher(supervisor, CommitBuffer(writer), pending, 60).run(photos, watch)
+            PhotoDispatcher(supervisor, CommitBuffer(writer), pending, 60).run(photos, watch)
             rate = writer.store.count() / (time.perf_counter() - began)
     yield Figure(f"driver, commits of {photos:,} replayed photos", rate, "photos/s", ">= 5,000")
     for mark, peak in peaks.items():

@@ -32,7 +32,7 @@ Like = Annotated[
     list[str] | None,
     typer.Option(
         metavar="PHOTO",
-        help="Photos like this one, or like its --box. It may be repeated, and may join a query.",
+        help="Photos like this one, a VIDEO#t=SECONDS, or its --box. It may be repeated, and join a query.",
         rich_help_panel=_PANEL,
     ),
 ]

@@ -35,11 +35,14 @@ class StoredPhoto(NamedTuple):
 
 
 def matching_photos(stores: Sequence[Store], filters: Filters | None) -> list[StoredPhoto]:
-    """Return the searchable photos that pass the filters, once for each index that holds them."""
+    """Return the searchable photos that pass the filters, once for each index that holds them.
+
+    A video is among them once, as its first moment.
+    """
     return [
         StoredPhoto(store, number)
         for store in stores
-        for number in np.flatnonzero(store.matching(filters)).tolist()
+        for number in np.flatnonzero(store.matching(filters, later_moments=False)).tolist()
     ]
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 from deixis.errors import UsageError
@@ -149,6 +150,7 @@ class Engine:
         # In the plain order, one search gives both the hits and the closest photos.
         best = [] if asked.options == plain.options else self._hits(query, asked, explain)
         best = best or self._hits(query, plain, explain)
+        best = [replace(hit, moments=tuple(m for m in hit.moments if m.score >= min_score)) for hit in best]
         hits = [hit for hit in best if hit.score >= min_score]
         return Answer(hits[:k], more=len(hits) > k, closest=[] if hits else best[: min(k, _CLOSEST)])
 
@@ -240,7 +242,13 @@ class Engine:
         stack: bool = False,
         progress: StageProgress | None = None,
     ) -> Iterator[AnnotatedPhoto]:
-        """Yield each photo that `search_all` finds, oldest first, with every instance of the names in it."""
+        """Yield each photo that `search_all` finds, oldest first, with every instance of the names in it.
+
+        Videos are left out, since the tools that read annotations take each file for one picture.
+        """
+        if filters and filters.media == "videos":
+            raise UsageError("only photos can be annotated, and not videos")
+        filters = replace(filters or Filters(), media="photos")
         if query is None and query_min_score is not None:
             raise UsageError("a cut-off for the query needs a query")
         found = self._all_matches(query, query_min_score, filters, HitOptions(Sort.OLDEST, stack), progress)

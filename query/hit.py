@@ -47,8 +47,17 @@ class FragmentMatch:
 
 
 @dataclass(frozen=True)
+class MomentMatch:
+    """Another moment of a hit's video that answers the query."""
+
+    id: str
+    time: float  # seconds from the start
+    score: float
+
+
+@dataclass(frozen=True)
 class Hit:
-    """One photo that answers a query. `score` estimates the chance that it is right."""
+    """One photo that answers a query, or a video's best moment. `score` is the chance that it is right."""
 
     rank: int
     path: str  # bytes that are not UTF-8 are kept as `os.fsdecode` keeps them
@@ -57,7 +66,7 @@ class Hit:
     height: int
     matches: tuple[Match, ...]
     relations: tuple[RelationMatch, ...]
-    id: str  # the content hash, in hex: the same in every index, and after a rename
+    id: str  # a hash of the content, in hex: the same in every index, and after a rename
     captured: str | None = None  # ISO date
     copies: tuple[str, ...] = ()  # other paths that hold the same bytes
     shares: dict[str, float] = field(default_factory=dict)  # each model's part of the score, in log-odds
@@ -66,6 +75,9 @@ class Hit:
     metadata: Metadata = field(default_factory=Metadata)
     conditions: tuple[Condition, ...] = ()
     duplicate_ids: tuple[str, ...] = ()  # in the order of `duplicates`
+    time: float | None = None  # the moment's seconds from the start of its video, or None for a photo
+    duration: float | None = None  # of the video, in seconds
+    moments: tuple[MomentMatch, ...] = ()  # the best of the video's other matching moments, in time order
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from deixis.indexer.store.layout import digest
 from deixis.indexer.store.reader import Store
 from deixis.models.record import CELL_PART, RECORD
 from deixis.workers.indexing import job, photo_worker
+from deixis.workers.indexing.photo_worker import hash_picture
 
 # A photo of one of these widths has that effect.
 HANGS_DECODER, CRASHES_DECODER, FAILS_MODEL, CRASHES_MODEL = 11, 12, 13, 14
@@ -50,7 +51,7 @@ class StandIn:
             and os.environ.get("CUDA_VISIBLE_DEVICES") in os.environ.get("FULL_GPUS", "").split()
         ):
             raise GpuError("CUDA error: out of memory")
-        photo_worker.decode = fragile_decode
+        photo_worker.decode, photo_worker.hash_picture = fragile_decode, fragile_hash
         return self
 
     def extract(self, pixels, sizes):
@@ -75,6 +76,15 @@ def fragile_decode(data, side):
     if picture.width == CRASHES_DECODER:
         os.kill(os.getpid(), signal.SIGKILL)
     return picture
+
+
+def fragile_hash(picture):
+    """A video's frame of one of these heights has that effect, while its span is being decoded."""
+    if picture.height == 2 * HANGS_DECODER:
+        ctypes.PyDLL(None).sleep(600)
+    if picture.height == 2 * CRASHES_DECODER:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return hash_picture(picture)
 
 
 def records_for(seeds):

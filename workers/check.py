@@ -23,6 +23,7 @@ from deixis.workers.runtime.child_pool import ChildHandle
 @dataclass(frozen=True)
 class Findings:
     photos: int
+    videos: int
     corrupt: list[str]  # files whose stored features are damaged
     dropped: bool  # whether those features were dropped, so that the next run computes them again
     faiss: list[str]  # what was wrong with the FAISS files
@@ -43,7 +44,7 @@ def check(
     Lexicon([folder]).verify()
     store = Store.open(folder)
     damaged = store.photos([*found.corrupt, *found.corrupt_cells])
-    corrupt = [path for photo in damaged for path in photo.paths or [f"({photo.id})"]]
+    corrupt = list(dict.fromkeys(path for photo in damaged for path in photo.paths or [f"({photo.id})"]))
     corrupt += ["(the stored metadata)"] * found.corrupt_metadata
     faiss = segments.verify(store)
     dropping = repair and bool(corrupt)
@@ -60,7 +61,7 @@ def check(
         # A writer at work will publish them itself, and a backup on a network disk is only read.
         with suppress(BusyError, SharedDiskError), Writer.open(folder):
             rebuilding = segments.publish(store, progress)
-    return Findings(store.count(), corrupt, dropping, faiss, rebuilding)
+    return Findings(*store.media_counts(), corrupt, dropping, faiss, rebuilding)
 
 
 class Auditor:

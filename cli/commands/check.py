@@ -7,7 +7,7 @@ import typer
 
 from deixis.cli.options import Index, Report, ReportFormat
 from deixis.cli.output.progress import Progress
-from deixis.cli.output.terminal import counted, print_json, printable
+from deixis.cli.output.terminal import counted, photos_and_videos, print_json, printable
 from deixis.errors import DeixisError
 
 
@@ -33,7 +33,7 @@ def check(
         lines.append("Rebuilt the FAISS files.")
     sound = found.dropped or not found.corrupt
     if sound:
-        lines.append(f"The index is sound: {counted(found.photos, 'photo')}.")
+        lines.append(f"The index is sound: {photos_and_videos(found.photos, found.videos)}.")
     if report is Report.JSON:
         print_json(asdict(found))
     else:

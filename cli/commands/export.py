@@ -20,10 +20,15 @@ def export(
     filters: Filters,
 ) -> None:
     """Write the photos, their metadata, boxes and vectors to Parquet, for pandas, DuckDB and the like."""
+    from deixis.indexer.store.reader import Store, media_counts
     from deixis.indexer.upkeep.export import export
 
     with Progress("Exporting") as progress:
         count = export(indexes, out, filters=filters, vectors=vectors, progress=progress)
-    say(f"Wrote {counted(count, 'photo')} to {out}.")
+    with_videos = filters.media != "photos" and media_counts(map(Store.open, indexes)).videos
+    rows = (
+        f"{counted(count, 'row')}, one for each photo or moment," if with_videos else counted(count, "photo")
+    )
+    say(f"Wrote {rows} to {out}.")
     if not count:
         say_if_none_passes(indexes, filters)

@@ -15,7 +15,7 @@ from deixis.query.language.limits import check_text
 if TYPE_CHECKING:
     from deixis.query.engine import Engine
 
-_PHOTO = "A photo, on disk or in s3://. It need not be indexed."
+_PHOTO = "A photo or VIDEO#t=SECONDS, on disk or in s3://. It need not be indexed."
 
 
 def ground(
@@ -37,10 +37,10 @@ def ground(
     if photo is None or sentence is None or requests or out:
         raise UsageError("give a PHOTO and a SENTENCE, or else --requests FILE and --out FILE alone")
     from deixis.cli.output import drawing
-    from deixis.indexer.sources.locations import absolute, read_photo
+    from deixis.indexer.sources.frames import read_named_picture, split_time
 
     check_text(sentence)
-    copy = drawing.copy_path(draw, Path(photo).stem, [photo]) if draw else None
+    copy = drawing.copy_path(draw, Path(split_time(photo)[0]).stem, [photo]) if draw else None
     found = _engine(index).ground(photo, sentence)
     if output is Report.JSON:
         print_json(asdict(found))
@@ -52,7 +52,7 @@ def ground(
             box = f"{match.score:.2f}  {list(match.box)}" if match else "-"
             print(f"{printable(phrase):{width}}  {box}")
     if copy:
-        drawing.draw_boxes(read_photo(absolute(photo)), filter(None, found.matches), copy)
+        drawing.draw_boxes(read_named_picture(photo, drawing.SIDE), filter(None, found.matches), copy)
         say(f"Wrote {copy}.")
     return None
 

@@ -13,8 +13,18 @@ import typer
 
 from deixis.cli.options import Address, Detector, Index, Report, ReportFormat, SceneModel, Workers
 from deixis.cli.output.progress import Progress
-from deixis.cli.output.terminal import by_extension, counted, duration, print_json, printable, say
+from deixis.cli.output.terminal import (
+    by_extension,
+    companions,
+    counted,
+    duration,
+    photos_and_videos,
+    print_json,
+    printable,
+    say,
+)
 from deixis.errors import UsageError
+from deixis.indexer.video.formats import INSTALL_HINT
 
 if TYPE_CHECKING:
     from deixis.indexer.sources.plan import IgnoredSource
@@ -51,6 +61,14 @@ def index(
             metavar="PATTERN", help="Lift an exclusion or a removal that `status` shows. May be repeated."
         ),
     ] = None,
+    videos: Annotated[
+        bool | None,
+        typer.Option(
+            "--videos/--no-videos",
+            help="Index these sources' videos, or leave them out, from now on.",
+            show_default=False,
+        ),
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show what would happen, with the time and disk it takes.")
     ] = False,
@@ -70,9 +88,9 @@ def index(
     scene_model: SceneModel = None,
     report: ReportFormat = Report.TEXT,
 ) -> None:
-    """Add photos to the index, or bring it up to date. Only what is new is computed."""
+    """Add photos and videos to the index, or bring it up to date. Only what is new is computed."""
     options = {"workers": workers, "prune": prune, "retry_failed": retry_failed}
-    options |= {"exclude": exclude or (), "include": include or ()}
+    options |= {"exclude": exclude or (), "include": include or (), "videos": videos}
     sources = sources or None
     if dry_run and watch:
         raise UsageError("--dry-run changes nothing, so it cannot go with --watch")
@@ -108,8 +126,14 @@ def run(sources: Sequence[str] | None, folder: Path, **options: Any) -> "Summary
     """Index with progress on standard error. `options` are those of the library's `index`."""
     from deixis.workers.indexing import job
 
-    with _stoppable(), Progress("Scanning") as progress:
+    with _stoppable(), _indexing_progress() as progress:
         return job.index(sources, folder, progress=progress.stage, notify=say, **options)
+
+
+def _indexing_progress() -> Progress:
+    from deixis.workers.indexing.summary import VIDEO_STAGE
+
+    return Progress("Scanning", byte_stages=[VIDEO_STAGE])
 
 
 def _watch(sources: Sequence[str] | None, folder: Path, report: Report, **options: Any) -> None:
@@ -122,7 +146,7 @@ def _watch(sources: Sequence[str] | None, folder: Path, report: Report, **option
 
     runs = watch(sources, folder, progress=show, notify=say, **options)
     with _stoppable(), closing(runs):
-        with Progress("Scanning") as progress:
+        with _indexing_progress() as progress:
             summary = next(runs)
         progress, away = None, set(summary.unavailable)
         _print_outcome(summary, summary_lines(summary), report)
@@ -157,15 +181,17 @@ def summary_lines(summary: "Summary") -> Iterator[str]:
         "vanished during the run": summary.vanished,
     }
     parts = [f"{summary.added:,} added", *(f"{count:,} {name}" for name, count in counts.items() if count)]
-    pace = (
-        f" ({summary.rate:,.2f} photos a second on {' and '.join(summary.devices)})" if summary.added else ""
-    )
+    rate = "" if summary.videos_added else f"{summary.rate:,.2f} photos a second "
+    pace = f" ({rate}on {' and '.join(summary.devices)})" if summary.added and summary.devices else ""
     yield f"{', '.join(parts)} in {duration(summary.seconds)}{pace}."
+    if summary.videos_added:
+        videos = counted(summary.videos_added, "video")
+        yield f"Indexed {counted(summary.moments_added, 'moment')} of {videos}."
     if summary.cells_added:
         yield f"Computed the missing cells of {counted(summary.cells_added, 'photo')}."
     if summary.metadata_read:
         yield f"Read the metadata of {counted(summary.metadata_read, 'unchanged file')}."
-    yield f"The index has {counted(summary.photos, 'searchable photo')}."
+    yield f"The index has {photos_and_videos(summary.photos, summary.videos, 'searchable')}."
     for failure in summary.failures[:_MAX_LISTED]:
         yield f"Failed: {failure.path}: {failure.reason}"
     if summary.failed > _MAX_LISTED:
@@ -185,6 +211,8 @@ def _forecast_lines(plan: "Forecast") -> Iterator[str]:
         yield f"Would drop the features of {counted(plan.pruned, 'photo')}."
     basis = "the rate of an earlier run" if plan.rate_measured else "a typical rate on this many CPU cores"
     yield f"Time: about {duration(plan.seconds)}, at {basis}. Disk: about {decimal(plan.disk_bytes)}."
+    if plan.videos_to_read:
+        yield f"The cost of {counted(plan.videos_to_read, 'video')} is a guess, from the size alone."
     if plan.to_read:
         yield "Renamed and copied photos count as new here, and will cost far less."
     yield from _skipped_lines(plan)
@@ -195,9 +223,11 @@ def _skipped_lines(outcome: "Summary | Forecast") -> Iterator[str]:
         names = list(dict.fromkeys(each.pattern or each.path for each in outcome.excluded))
         yield f"Excluded: {', '.join(names[:_MAX_LISTED])}{', ...' if len(names) > _MAX_LISTED else '.'}"
     if outcome.paired:
-        yield f"Left to the JPEG or HEIC file of the same shot: {counted(outcome.paired, 'RAW file')}."
+        yield f"Left to the JPEG or HEIC file of the same shot: {companions(outcome.paired)}."
     if outcome.unsupported:
         yield f"Not of a supported type: {by_extension(outcome.unsupported)}."
+    if outcome.needing_pyav:
+        yield f"Left out: {counted(outcome.needing_pyav, 'video')}, since {INSTALL_HINT}."
     if outcome.failed_before:
         yield (
             f"{counted(outcome.failed_before, 'file')} failed before: "

@@ -19,7 +19,7 @@ from deixis.cli.options import All, Indexes, K, MinScore
 from deixis.cli.output import results
 from deixis.cli.output.progress import Progress
 from deixis.cli.output.tags import unmet_tags
-from deixis.cli.output.terminal import counted, say
+from deixis.cli.output.terminal import photos_and_videos, say
 from deixis.cli.query_options import (
     Arrangement,
     Boxes,
@@ -151,10 +151,10 @@ def search(
     if html:
         from deixis.cli.output.contact_sheet import write_sheet
 
-        write_sheet(html, query or Query("Photos"), hits)
+        write_sheet(html, query or Query("Photos"), hits, engine.stores)
         say(f"Wrote {html}.")
     if draw and hits:
-        _draw(hits, draw, [*like, *unlike, arrangement])
+        _draw(engine, hits, draw, [*like, *unlike, arrangement])
 
 
 def _with_progress(scan: Callable[..., Iterator[Hit]]) -> Generator[Hit, None, None]:
@@ -208,17 +208,23 @@ def _say_nothing_found(
         say(f"Nothing found. {explain_no_match(engine.stores, filters) or unmet_tags(query) or ''}".strip())
 
 
-def _draw(hits: Sequence[Hit], folder: str, examples: Sequence[str | None]) -> None:
-    from deixis.cli.output.drawing import copy_path, draw_boxes
-    from deixis.cli.output.pictures import OfflineError, read_indexed
+def _draw(engine: "Engine", hits: Sequence[Hit], folder: str, examples: Sequence[str | None]) -> None:
+    from deixis.cli.output.drawing import SIDE, copy_path, draw_boxes
+    from deixis.cli.output.originals import read_picture
+    from deixis.cli.output.pictures import OfflineError
 
-    drawn = 0
+    def name(hit: Hit) -> str:
+        return f"{hit.rank:03}-{PurePath(hit.path).stem}" + (
+            "" if hit.time is None else f"-at-{hit.time:.1f}s"
+        )
+
+    drawn: list[bool] = []  # whether each is of a video
     # All are checked before any is written.
-    targets = [copy_path(folder, f"{h.rank:03}-{PurePath(h.path).stem}", [h.path, *examples]) for h in hits]
+    targets = [copy_path(folder, name(hit), [hit.path, *examples]) for hit in hits]
     for hit, target in zip(hits, targets, strict=True):
         try:
-            draw_boxes(read_indexed(hit.id, (hit.path, *hit.copies)), hit.matches, target)
-            drawn += 1
+            draw_boxes(read_picture(engine.stores, hit, SIDE), hit.matches, target)
+            drawn.append(hit.time is not None)
         except OfflineError as error:
             say(f"Not drawn: {error}")
-    say(f"Drew {counted(drawn, 'photo')} in {folder}.")
+    say(f"Drew {photos_and_videos(drawn.count(False), drawn.count(True))} in {folder}.")

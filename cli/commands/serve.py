@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from deixis.cli.options import Indexes
-from deixis.cli.output.terminal import counted, say
+from deixis.cli.output.terminal import photos_and_videos, say
 from deixis.errors import DeixisError
 
 
@@ -36,6 +36,7 @@ def serve(
 
     from deixis.cli.server.access import Access
     from deixis.cli.server.app import create_app
+    from deixis.indexer.store.reader import media_counts
     from deixis.query.engine import Engine
 
     access = Access.for_address(host, allow_host or (), os.environ.get("DEIXIS_TOKEN"), writable)
@@ -44,7 +45,7 @@ def serve(
         engine.search("a dog left of a bicycle")  # loads the models, so that no visitor waits for them
         if engine.notice:
             say(engine.notice)
-        say(f"Serving {counted(sum(store.count() for store in engine.stores), 'photo')}. Ctrl-C stops.")
+        say(f"Serving {photos_and_videos(*media_counts(engine.stores))}. Ctrl-C stops.")
         print(access.link(host, listener.getsockname()[1]), flush=True)
         # No access log: it would hold people's queries, and the token.
         config = uvicorn.Config(

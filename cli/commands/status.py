@@ -6,7 +6,8 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from deixis.cli.options import Index, Report, ReportFormat
-from deixis.cli.output.terminal import by_extension, counted, print_json, printable
+from deixis.cli.output.terminal import by_extension, companions, counted, print_json, printable
+from deixis.indexer.video import formats
 
 if TYPE_CHECKING:
     from deixis.indexer.upkeep.overview import Overview
@@ -43,7 +44,12 @@ def _rows(found: "Overview") -> Iterator[tuple[str, str]]:
             "",
             f"{', '.join(found.heads.outdated)} are from an earlier release, and need `deixis train` again",
         )
-    yield "Photos", f"{found.photos:,} searchable, in {counted(found.files, 'file')}"
+    yield "Photos", f"{found.photos:,} searchable, in {counted(found.files - found.video_files, 'file')}"
+    if found.videos:
+        yield "Videos", f"{found.videos:,} searchable, in {counted(found.video_files, 'file')}"
+    if found.unfinished_videos:
+        count = counted(found.unfinished_videos, "video")
+        yield "Unfinished", f"{count}, not searchable: `deixis index` goes on with any that has not failed"
     if found.without_cells:
         yield "Cells", f"missing for {counted(found.without_cells, 'photo')}: `deixis index` computes them"
     if found.without_metadata:
@@ -63,9 +69,11 @@ def _rows(found: "Overview") -> Iterator[tuple[str, str]]:
     if found.excluded:
         yield "", "`deixis index SOURCE --include PATTERN` lifts one, and takes a path too"
     if found.paired:
-        yield "Paired", f"{counted(found.paired, 'RAW file')}, left to the JPEG or HEIC file of the same shot"
+        yield "Paired", f"{companions(found.paired)}, left to the JPEG or HEIC file of the same shot"
     if found.unsupported:
         yield "Unsupported", by_extension(found.unsupported)
+    if any(map(formats.is_video, found.unsupported)):
+        yield "", "`deixis index` reads the videos" if formats.available() else formats.INSTALL_HINT
     yield "Failed", counted(len(found.failed), "file")
     for failure in found.failed:
         yield "", f"{failure.path}: {failure.reason}"

@@ -7,7 +7,7 @@ import typer
 
 from deixis.cli.options import Detector, Index, SceneModel
 from deixis.cli.output.progress import Progress
-from deixis.cli.output.terminal import counted, printable, say
+from deixis.cli.output.terminal import counted, photos_and_videos, printable, say
 
 
 def backup(
@@ -19,7 +19,7 @@ def backup(
     with Progress("Backing up") as progress:
         progress(0)
         copy = backup(index, destination, progress)
-    print(printable(f"Copied {counted(copy.count(), 'photo')} to {copy.folder}."))
+    print(printable(f"Copied {photos_and_videos(*copy.media_counts())} to {copy.folder}."))
 
 
 def prepare(detector: Detector = None, scene_model: SceneModel = None) -> None:

@@ -6,12 +6,14 @@ from pathlib import Path, PurePath
 
 from jinja2 import Environment, FileSystemLoader
 
+from deixis.cli.output.originals import read_picture
 from deixis.cli.output.palette import colour
-from deixis.cli.output.pictures import OfflineError, read_indexed, thumbnail
+from deixis.cli.output.pictures import OfflineError, thumbnail
 from deixis.cli.output.results import link
-from deixis.cli.output.terminal import counted, printable
+from deixis.cli.output.terminal import clock, photos_and_videos, printable
 from deixis.indexer.sources.locations import writing
 from deixis.indexer.sources.outputs import OutputKind
+from deixis.indexer.store.reader import Store
 from deixis.query.graph import Query
 from deixis.query.hit import Hit
 
@@ -21,7 +23,7 @@ _TITLE_END = " · Deixis</title>\n<style>".encode()
 SHEET = OutputKind("a contact sheet", lambda file: _TITLE_END in file.read(2**16))
 
 
-def write_sheet(path: str, query: Query, hits: Sequence[Hit]) -> None:
+def write_sheet(path: str, query: Query, hits: Sequence[Hit], stores: Sequence[Store]) -> None:
     """Write the sheet. Photos are read as the file is written, so only one is in memory."""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parents[1] / "page"),
@@ -29,21 +31,23 @@ def write_sheet(path: str, query: Query, hits: Sequence[Hit]) -> None:
         # Text marked safe is of a subclass, and is left as it is.
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
+    videos = sum(hit.time is not None for hit in hits)
     parts = templates.get_template("sheet.html").generate(
         query=query,
         hits=hits,
-        found=counted(len(hits), "photo"),
+        found=photos_and_videos(len(hits) - videos, videos),
+        clock=clock,
         colour=colour,
         link=link,
         name=lambda path: PurePath(path).name,
-        picture=_picture,
+        picture=lambda hit: _picture(hit, stores),
     )
     with writing(path) as file:
         file.writelines(part.encode() for part in parts)
 
 
-def _picture(hit: Hit) -> str | None:
+def _picture(hit: Hit, stores: Sequence[Store]) -> str | None:
     try:
-        return b64encode(thumbnail(read_indexed(hit.id, (hit.path, *hit.copies)), _SIDE)).decode()
+        return b64encode(thumbnail(read_picture(stores, hit, _SIDE))).decode()
     except OfflineError:
         return None

@@ -10,7 +10,7 @@ from deixis.cli.output.palette import INK, colour
 from deixis.cli.output.pictures import jpeg
 from deixis.cli.output.terminal import printable
 from deixis.errors import DeixisError
-from deixis.indexer.decoding.decode import decode
+from deixis.indexer.decoding.decode import Picture
 from deixis.indexer.sources.locations import is_local, reported, writing
 from deixis.indexer.sources.outputs import DRAWN_ENDING, OutputKind, check_output
 from deixis.query.hit import Match
@@ -32,9 +32,8 @@ def check_folder(folder: str) -> None:
             raise DeixisError(f"cannot draw in {folder}: {nearest} is not a folder that can be written")
 
 
-def draw_boxes(data: bytes, matches: Iterable[Match], target: str) -> None:
-    """Write an upright JPEG of a photo's file, with a labelled box for each match."""
-    picture = decode(data, SIDE, fit=True)
+def draw_boxes(picture: Picture, matches: Iterable[Match], target: str) -> None:
+    """Write an upright JPEG of a picture, best decoded to fit SIDE, with a labelled box for each match."""
     image = Image.fromarray(picture.pixels)
     scale, stroke = image.width / picture.width, max(2, round(max(image.size) / 250))
     pen, font = ImageDraw.Draw(image), ImageFont.load_default(max(12, 6 * stroke))

@@ -6,7 +6,7 @@ from io import BytesIO
 from PIL import Image
 
 from deixis.errors import DeixisError
-from deixis.indexer.decoding.decode import decode
+from deixis.indexer.decoding.decode import Picture
 from deixis.indexer.sources.listing import SourceError
 from deixis.indexer.sources.locations import read_photo
 from deixis.indexer.store.layout import digest
@@ -31,9 +31,9 @@ def read_indexed(id: str, paths: Iterable[str]) -> bytes:
     raise OfflineError("; ".join(causes))
 
 
-def thumbnail(data: bytes, side: int) -> bytes:
-    """Return an upright JPEG of at most `side` pixels each way, with none of the photo's metadata."""
-    return jpeg(Image.fromarray(decode(data, side, fit=True).pixels))
+def thumbnail(picture: Picture) -> bytes:
+    """Return a picture as a JPEG, with none of its file's metadata."""
+    return jpeg(Image.fromarray(picture.pixels))
 
 
 def jpeg(image: Image.Image, comment: bytes = b"") -> bytes:

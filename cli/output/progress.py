@@ -2,11 +2,13 @@
 
 import sys
 import time
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Self
 
 from rich import progress
 from rich.console import Console
+from rich.filesize import decimal
 
 _RATE_SECONDS = 120.0  # long enough for a steady rate, and short enough to follow nodes that join
 _LOG_SECONDS = 10.0
@@ -15,10 +17,11 @@ _LOG_SECONDS = 10.0
 class Progress:
     """A context manager that is also a callback: `progress(done, total)`, where the total may be None.
 
-    Nothing is shown until the first call.
+    Nothing is shown until the first call. The stages in `byte_stages` count bytes, and not the unit.
     """
 
-    def __init__(self, label: str, unit: str = "photos") -> None:
+    def __init__(self, label: str, unit: str = "photos", byte_stages: Collection[str] = ()) -> None:
+        self._byte_stages = byte_stages
         self._label, self._unit, self._logged = label, unit, time.monotonic()
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
@@ -61,9 +64,14 @@ class Progress:
         done, total, rate = task.completed, task.total, task.speed
         if not done and total is None:
             return "..."
-        parts = [f"{done:,} {self._unit}" if total is None else f"{done:,}/{total:,} {self._unit}"]
+        in_bytes = self._label in self._byte_stages
+        if in_bytes:
+            parts = [f"{decimal(int(done))} of {decimal(int(total or 0))}"]
+        else:
+            parts = [f"{done:,} {self._unit}" if total is None else f"{done:,}/{total:,} {self._unit}"]
         if rate:
-            parts.append(f"{rate:,.0f}/s" if rate >= 100 else f"{rate:.2f}/s")
+            pace = decimal(int(rate)) if in_bytes else f"{rate:,.0f}" if rate >= 100 else f"{rate:.2f}"
+            parts.append(f"{pace}/s")
             if total is not None:
                 parts.append(f"{timedelta(seconds=round(max(total - done, 0) / rate))} left")
         return ", ".join(parts)

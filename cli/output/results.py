@@ -13,10 +13,11 @@ from rich.console import Console
 from rich.text import Text
 
 from deixis.cli.output.palette import INK, colour
-from deixis.cli.output.terminal import counted, print_json, printable, say
+from deixis.cli.output.terminal import clock, counted, print_json, printable, say
 from deixis.query.graph import Box
 from deixis.query.hit import Hit
 
+_MAX_TIMES = 6
 _EXPLAIN_FIELDS = ("shares", "fragments", "conditions")
 
 
@@ -52,10 +53,12 @@ def print_table(
     heading = "Taken       " * dates + ("Closest, below the cut-off" if closest else "Photo")
     console.print(Text(f"{'#':>{digits}}  Score  {heading}", "bold"))
     for hit in hits:
-        path = Text(printable(hit.path), f"link {link(hit.path)}")
+        path = Text(printable(hit.path), f"link {link(hit.path, hit.time)}")
         rank = "~" if closest else hit.rank
         day = f"{hit.captured or 'undated':10}  " * dates
         console.print(Text.assemble(f"{rank:>{digits}}  ", (f"{hit.score:5.2f}", "bold"), "  ", day, path))
+        if hit.time is not None:
+            console.print(Text(indent) + _times(hit, hit.time))
         if hit.duplicates:
             console.print(Text(f"{indent}and {counted(len(hit.duplicates), 'near-duplicate')}", "dim"))
         if hit.matches and not explain:
@@ -64,9 +67,19 @@ def print_table(
             console.print(Text(indent) + line)
 
 
-def link(path: str) -> str:
-    """Return the path as a URL, in which any byte is safe."""
-    return Path(path).as_uri() if Path(path).is_absolute() else quote(os.fsencode(path), safe=":/")
+def link(path: str, time: float | None = None) -> str:
+    """Return the path as a URL, in which any byte is safe. A browser starts a video at the time."""
+    url = Path(path).as_uri() if Path(path).is_absolute() else quote(os.fsencode(path), safe=":/")
+    return url if time is None else f"{url}#t={time:.3f}"
+
+
+def _times(hit: Hit, time: float) -> Text:
+    """Return a video's best moment and its length, and then the best few of its other moments."""
+    best = sorted(hit.moments, key=lambda moment: -moment.score)[:_MAX_TIMES]
+    others = ", ".join(clock(moment.time) for moment in hit.moments if moment in best)
+    more = ", ..." * (len(hit.moments) > len(best))
+    rest = f" of {clock(hit.duration or 0)}" + f", and at {others}{more}" * bool(others)
+    return Text.assemble("at ", (clock(time), "bold"), (rest, "dim"))
 
 
 def _matches(hit: Hit) -> Iterator[Text]:

@@ -22,6 +22,25 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def photos_and_videos(photos: int, videos: int, adjective: str = "") -> str:
+    """Return "3 photos and 1 video", leaving out a kind of which there is none."""
+    counts = [(count, noun) for count, noun in ((photos, "photo"), (videos, "video")) if count] or [
+        (0, "photo")
+    ]
+    return " and ".join(counted(count, f"{adjective} {noun}".lstrip()) for count, noun in counts)
+
+
+def companions(count: int) -> str:
+    return f"{counted(count, 'file')} (RAW, or a Live Photo's clip)"
+
+
+def clock(seconds: float) -> str:
+    """Return a time in a video to a tenth of a second, as "1:15.5" or "2:01:15.5"."""
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{tenths / 10:04.1f}"
+
+
 def by_extension(counts: Mapping[str, int], most: int = 8) -> str:
     ordered = sorted(counts.items(), key=lambda item: -item[1])
     kinds = ", ".join(f"{count:,} {extension}" for extension, count in ordered[:most])

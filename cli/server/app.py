@@ -27,6 +27,7 @@ from deixis.cli.server.repeated_values import refuse_repeated_parameters
 from deixis.cli.server.responses import json_response
 from deixis.cli.server.schema import Limits, Status
 from deixis.errors import DeixisError
+from deixis.indexer.store.reader import media_counts
 from deixis.query.engine import Engine
 from deixis.query.language.limits import MAX_EXAMPLES
 
@@ -62,11 +63,11 @@ def create_app(engine: Engine, access: Access) -> FastAPI:
 
     @app.get("/api/status", response_model=Status, tags=["photos"])
     def status() -> Response:
-        """How many photos are searchable now, the folders that they came from, and what the server allows."""
-        photos = sum(store.count() for store in engine.stores)
+        """How many photos and videos are searchable, their sources, and what the server allows."""
+        counts = media_counts(engine.stores)
         sources = sorted({root.path for store in engine.stores for root in store.roots()})
         return json_response(
-            Status(photos, sources, engine.notice, word_routes.why_read_only(engine, access), _LIMITS)
+            Status(*counts, sources, engine.notice, word_routes.why_read_only(engine, access), _LIMITS)
         )
 
     @app.get("/palette.js", include_in_schema=False)

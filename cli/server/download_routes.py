@@ -4,6 +4,7 @@ A selection is posted first, since it may not fit in an address. A browser then 
 """
 
 import secrets
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -15,9 +16,9 @@ from cachetools import TTLCache
 from fastapi import APIRouter, Depends, Response
 from pydantic import Field
 
+from deixis.cli.output.originals import Original, locate, read_parts
 from deixis.cli.output.pictures import OfflineError
 from deixis.cli.server import photo_lookup
-from deixis.cli.server.originals import Original, locate, read_parts
 from deixis.cli.server.refusals import RefusedError
 from deixis.cli.server.repeated_values import refuse_repeated_fields
 from deixis.cli.server.responses import Attachment, binary, json_response
@@ -35,6 +36,7 @@ _KEPT, _KEPT_SECONDS = 64, 3_600
 _COLUMNS: Columns = {
     **{"path": bytes, "id": str, "width": int, "height": int, "captured": str, "copies": [str]},
     **fields.COLUMNS,
+    "time": float,
 }
 
 
@@ -88,7 +90,16 @@ def routes(engine: Engine) -> APIRouter:
 
     def member(id: str) -> Member:
         original = locate(engine.stores, photo := indexed(id))
-        return Member(original.path, original.bytes, photo.metadata.time, read_parts(original, id))
+        return Member(original.path, original.bytes, photo.metadata.time, read_parts(original))
+
+    def members(ids: list[str]) -> Iterator[Callable[[], Member]]:
+        """Yield a function that opens each file. Several moments of one video give it once."""
+        paths: set[str] = set()
+        for id in ids:
+            path = photo.path if (photo := photo_lookup.find(engine.stores, id)) else id
+            if path not in paths:
+                paths.add(path)
+                yield partial(member, id)
 
     def table(ids: list[str]) -> bytes:
         with write_csv(file := BytesIO(), _COLUMNS) as write:
@@ -117,7 +128,7 @@ def routes(engine: Engine) -> APIRouter:
     @router.get("/{id}/photos.zip", response_class=Response, responses={200: binary("application/zip")})
     async def zip_of_photos(id: str) -> Response:
         """The original files. MISSING.txt names any that is offline."""
-        parts = zip_parts([partial(member, photo) for photo in selected(id)])
+        parts = zip_parts(members(selected(id)))
         return Attachment(parts, "photos.zip", "application/zip")
 
     @router.get("/{id}/photos.csv", response_class=Response, responses={200: binary("text/csv")})

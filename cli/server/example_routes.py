@@ -1,7 +1,5 @@
 """The routes that take a photo to search by, and show it again."""
 
-from functools import partial
-
 from anyio import Lock, to_thread
 from fastapi import APIRouter, Request, Response
 
@@ -10,6 +8,7 @@ from deixis.cli.server.examples import MAX_UPLOAD_BYTES, Examples
 from deixis.cli.server.pictures import Pictures, Size
 from deixis.cli.server.responses import binary, json_response
 from deixis.cli.server.schema import Example
+from deixis.indexer.decoding.decode import decode
 
 
 def routes(examples: Examples, pictures: Pictures) -> APIRouter:
@@ -35,7 +34,10 @@ def routes(examples: Examples, pictures: Pictures) -> APIRouter:
     @router.get("/{id}/picture", response_class=Response, responses={200: binary("image/jpeg")})
     async def example_picture(request: Request, id: str, size: Size = Size.SMALL) -> Response:
         """An upright JPEG of an uploaded photo."""
-        response = await pictures.respond(request, id, size, partial(thumbnail, examples.upload(id).data))
+        data = examples.upload(id).data
+        response = await pictures.respond(
+            request, id, size, lambda side: thumbnail(decode(data, side, fit=True))
+        )
         response.headers["cache-control"] = "no-store"  # or a browser would keep the upload on its disk
         return response
 

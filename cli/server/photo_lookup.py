@@ -22,9 +22,12 @@ def find(stores: Sequence[Store], id: str) -> Photo | None:
 
 
 def newest(stores: Sequence[Store], k: int, filters: Filters) -> list[Photo]:
-    """Return the photos that were indexed last, taken from each index in turn."""
+    """Return the photos that were indexed last, taken from each index in turn. A video is there once."""
     each = (
-        _photos(store, np.flatnonzero(store.matching(filters))[::-1][:k].tolist(), stores) for store in stores
+        _photos(
+            store, np.flatnonzero(store.matching(filters, later_moments=False))[::-1][:k].tolist(), stores
+        )
+        for store in stores
     )
     distinct = {photo.id: photo for photo in chain.from_iterable(zip_longest(*each)) if photo}
     return list(islice(distinct.values(), k))
@@ -39,4 +42,14 @@ def _photos(store: Store, numbers: Sequence[int], stores: Sequence[Store]) -> It
                 shown_first(photo, None),
                 photo.captured and photo.captured.isoformat(),
             )
-            yield Photo(photo.id, path, width, height, captured, tuple(copies), photo.metadata)
+            yield Photo(
+                photo.id,
+                path,
+                width,
+                height,
+                captured,
+                tuple(copies),
+                photo.metadata,
+                photo.time,
+                photo.duration,
+            )

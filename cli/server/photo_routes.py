@@ -1,18 +1,18 @@
 """The routes that give out photos. Only an id names one: no path from a request is ever opened."""
 
-from itertools import chain
-from pathlib import PurePath
+from dataclasses import replace
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 
-from deixis.cli.output.pictures import read_indexed, thumbnail
+from deixis.cli.output.originals import Original, locate, read_picture
+from deixis.cli.output.pictures import thumbnail
 from deixis.cli.server import photo_lookup
-from deixis.cli.server.originals import Original, locate, read_parts
 from deixis.cli.server.pictures import Pictures, Size
+from deixis.cli.server.ranges import file_response
 from deixis.cli.server.refusals import RefusedError
-from deixis.cli.server.responses import Attachment, binary, json_response
+from deixis.cli.server.responses import binary, json_response
 from deixis.cli.server.schema import ListOptions, Photo
 from deixis.indexer.sources.listing import S3_REQUESTS
 from deixis.query.engine import Engine
@@ -48,20 +48,16 @@ def routes(engine: Engine, pictures: Pictures) -> APIRouter:
     @router.get("/{id}/picture", response_class=Response, responses={200: binary("image/jpeg")})
     async def picture(request: Request, id: str, size: Size = Size.SMALL) -> Response:
         """An upright JPEG of at most 640 pixels (small) or 2,048 (large). 409 if the photo is offline."""
-        path = (await located(id)).path
+        photo = await to_thread.run_sync(indexed, id, limiter=checks)
+        original = await to_thread.run_sync(locate, engine.stores, photo, limiter=checks)
+        photo = replace(photo, path=original.path, copies=())
         return await pictures.respond(
-            request, id, size, lambda side: thumbnail(read_indexed(id, [path]), side)
+            request, id, size, lambda side: thumbnail(read_picture(engine.stores, photo, side))
         )
 
     @router.get("/{id}/file", response_class=Response, responses={200: binary("application/octet-stream")})
-    async def original_file(id: str) -> Response:
-        """The file as it is, metadata included. 409 if the photo is offline."""
-        original = await located(id)
-        parts = read_parts(original, id)
-        first = await to_thread.run_sync(
-            next, parts, b"", limiter=checks
-        )  # so that a failure gets its status
-        name = PurePath(original.path).name
-        return Attachment(chain([first], parts), name, "application/octet-stream", original.bytes)
+    async def original_file(request: Request, id: str) -> Response:
+        """The file as it is, or a Range of it. A moment gives its video. 409 if the file is offline."""
+        return await to_thread.run_sync(file_response, await located(id), request.headers, limiter=checks)
 
     return router

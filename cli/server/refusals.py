@@ -17,7 +17,7 @@ from deixis.errors import DeixisError, UsageError
 Code: TypeAlias = Literal[
     "bad_request", "no_token", "forbidden", "read_only", "not_found", "upload_expired", "download_expired",
     "wrong_method", "offline", "word_exists", "word_is_english", "too_large", "not_json", "too_fast",
-    "unavailable",
+    "bad_range", "unavailable",
 ]  # fmt: skip
 
 _STATUSES: dict[Code, int] = {
@@ -34,6 +34,7 @@ _STATUSES: dict[Code, int] = {
     "word_is_english": 409,
     "too_large": 413,
     "not_json": 415,
+    "bad_range": 416,
     "too_fast": 429,
     "unavailable": 503,
 }

@@ -16,7 +16,7 @@ from pydantic import (
 from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.store.filters import FILTERS, Filter, Filters
 from deixis.query.graph import Box, Count, Extreme, Position, Relation, Shape, Tag
-from deixis.query.hit import Hit
+from deixis.query.hit import Hit, MomentMatch
 from deixis.query.language.limits import MAX_EXAMPLES, MAX_K, MAX_PHRASES
 from deixis.query.options import HIT_OPTIONS
 
@@ -183,7 +183,7 @@ class Results:
 
 @dataclass(frozen=True)
 class Photo:
-    """An indexed photo. `width` and `height` are the upright photo's."""
+    """An indexed photo, or a moment of a video. `width` and `height` are the upright photo's."""
 
     id: str
     path: str
@@ -192,6 +192,9 @@ class Photo:
     captured: str | None
     copies: tuple[str, ...]
     metadata: Metadata
+    time: float | None  # a moment's seconds from the start
+    duration: float | None  # of its video
+    moments: tuple[MomentMatch, ...] = ()  # as in a hit, and empty since there is no query
 
 
 @dataclass(frozen=True)
@@ -213,6 +216,7 @@ class Limits:
 @dataclass(frozen=True)
 class Status:
     photos: int
+    videos: int
     sources: list[str]
     notice: str | None
     read_only: str | None  # why no word can be saved

@@ -13,8 +13,8 @@ RAW = _extensions(
 )
 # What a camera writes beside a RAW file of the same shot.
 PAIRED_WITH_RAW = _extensions("heic heif hif jpe jpeg jpg")
-# Sidecar files and videos. Archives hold about one for each photo, so opening them would double a scan.
-COMPANIONS = _extensions("aae avi dop json lrv m2ts m4v mkv mov mp4 mts on1 pp3 thm xmp")
+# Sidecars and previews. Archives hold about one for each photo, so opening them would double a scan.
+COMPANIONS = _extensions("aae dop json lrv on1 pp3 thm xmp")
 
 SIGNATURE_BYTES = 32
 _SIGNATURES = {

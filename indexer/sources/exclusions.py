@@ -12,9 +12,13 @@ from pathspec import GitIgnoreSpec
 from deixis.errors import UsageError
 from deixis.indexer.sources.paths import ancestry, common_folder, fold_name, is_within, link_aliases
 from deixis.indexer.store.transaction import Transaction
+from deixis.indexer.video.formats import is_video
 
 # No file has this name. As a path's first folder, it keeps anchored patterns from matching the rest.
 ANY_NAME = "\0"
+
+# The pattern that matches every video. Patterns such as "*.mov" would match folders of that name too.
+VIDEOS = "<videos>"
 
 _KEY = "exclusions"
 _FILE_TYPE = re.compile(r"([^!].*/)?\*\.[^/.]+")  # as "*.jpg" and "2019/*.heic"
@@ -45,6 +49,8 @@ def matching_pattern(patterns: Sequence[str], relative: str) -> int | None:
     """Return the position of the pattern that excludes a relative path, if any. A folder's ends in "/"."""
     spec = _compile(tuple(patterns))
     result = spec.check_file(fold_name(relative))
+    if result.include is None and VIDEOS in patterns and is_video(relative):
+        return patterns.index(VIDEOS)
     return result.index // 2 if result.include and result.index is not None else None
 
 

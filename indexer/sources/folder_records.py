@@ -12,7 +12,7 @@ _KEY = "folder_records"
 @dataclass
 class FolderRecord:
     identity: int | None = None  # as in a `Listing`, from when the folder last held its indexed photos
-    pairs_digest: str = ""  # of the names, sizes and stamps of the RAW and JPEG files that were compared
+    pairs_digest: str = ""  # of the names, sizes and stamps of the pairs of files that were compared
     same_shot: str = ""  # a "1" or a "0" for each of those pairs
     strays: list[str] = field(default_factory=list)  # files that appeared under it while its disk was away
     strays_on_disk: bool = False  # whether they were on another disk, mounted in its place

@@ -3,6 +3,7 @@
 Paths are text. Bytes that are not UTF-8 are kept in them as `os.fsdecode` keeps them.
 """
 
+import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ R = TypeVar("R")
 Location = str | os.PathLike[str]
 
 MAX_PHOTO_BYTES = 2 * 10**9
+_HASHED_AT_ONCE = 8 << 20  # bytes; each read from S3 is a request
 
 
 class Storage(Protocol):
@@ -104,6 +106,14 @@ def read_photo(path: str) -> bytes:
             )
         file.seek(0)
         return file.read(size)
+
+
+def hash_file(file: BinaryIO) -> bytes:
+    """Return the SHA-256 of an open file of any size, which is read in parts."""
+    hashed = hashlib.sha256()
+    while part := file.read(_HASHED_AT_ONCE):
+        hashed.update(part)
+    return hashed.digest()
 
 
 @contextmanager

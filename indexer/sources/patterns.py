@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from deixis.errors import UsageError
 from deixis.indexer.sources import locations
-from deixis.indexer.sources.exclusions import ANY_NAME, Exclusion, ExclusionMatcher, matching_pattern
+from deixis.indexer.sources.exclusions import ANY_NAME, VIDEOS, Exclusion, ExclusionMatcher, matching_pattern
 from deixis.indexer.sources.paths import ancestry, common_folder, fold_name, is_within, link_aliases
 from deixis.indexer.sources.scan import Scan
 
@@ -130,7 +130,7 @@ def _lifted_by(text: str, remembered: Sequence[Exclusion], scans: Sequence[Scan]
         wanted = fold_name(text).strip("/")
         return wanted == pattern if old.pattern else fold_name(old.path).endswith(f"/{wanted}")
 
-    if lifted := list(filter(is_named, remembered)):
+    if (lifted := list(filter(is_named, remembered))) or text == VIDEOS:
         return lifted
     raise UsageError(
         f"cannot include {text!r}: these sources have no such exclusion. Give a path or a pattern as "

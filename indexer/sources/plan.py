@@ -10,12 +10,18 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from deixis.indexer.sources import locations, patterns
-from deixis.indexer.sources.exclusions import Exclusion, ExclusionMatcher, read_exclusions, write_exclusions
+from deixis.indexer.sources.exclusions import (
+    VIDEOS,
+    Exclusion,
+    ExclusionMatcher,
+    read_exclusions,
+    write_exclusions,
+)
 from deixis.indexer.sources.folder_records import FolderRecord, read_folder_records, write_folder_records
 from deixis.indexer.sources.listing import PendingFile
 from deixis.indexer.sources.missing_files import MissingFile, MissingFileClassifier
+from deixis.indexer.sources.pairs import find_pairs
 from deixis.indexer.sources.paths import ancestry
-from deixis.indexer.sources.raw_pairs import find_raw_pairs
 from deixis.indexer.sources.root import Root, read_roots
 from deixis.indexer.sources.scan import Folder, Scan
 from deixis.indexer.sources.sidecars import SidecarFinder, Sidecars
@@ -23,6 +29,7 @@ from deixis.indexer.sources.spool import Spool
 from deixis.indexer.sources.stored_files import StoredFile, StoredFiles
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
+from deixis.indexer.video import formats as video_formats
 
 
 @dataclass(frozen=True)
@@ -42,12 +49,12 @@ class IgnoredSource:
     exclusion: Exclusion | None  # None for a recycle bin, a folder of previews and their like
 
 
-class RawPair(NamedTuple):
-    """A RAW file that is skipped in favour of a developed file of the same shot, if that can be decoded."""
+class Pair(NamedTuple):
+    """A RAW file or a clip that is skipped for a developed file of its shot, if that can be decoded."""
 
-    raw: PendingFile
+    companion: PendingFile
     developed: list[str]
-    key: bytes | None  # if the RAW file is in the store
+    key: bytes | None  # if the companion is in the store
 
 
 @dataclass
@@ -57,11 +64,12 @@ class Plan:
     without_metadata: Spool[PendingFile] = field(default_factory=Spool)  # other unchanged files to read again
     excluded: Spool[bytes] = field(default_factory=Spool)  # keys of files that must not be in the results
     gone: Spool[bytes] = field(default_factory=Spool)  # keys of files that were deleted
-    raw_pairs: Spool[RawPair] = field(default_factory=Spool)  # pairs whose developed files are all pending
+    pairs: Spool[Pair] = field(default_factory=Spool)  # pairs whose developed files are all pending
     kept: int = 0  # files that are out of reach
     unchanged: int = 0
     known_failures: int = 0
-    paired: Counter[str] = field(default_factory=Counter)  # RAW files skipped for developed ones, by folder
+    needing_pyav: int = 0  # new and changed videos that cannot be read without it
+    paired: Counter[str] = field(default_factory=Counter)  # companions that are skipped, by folder
     unavailable: list[Unavailable] = field(default_factory=list)
     ignored: list[IgnoredSource] = field(default_factory=list)
     roots: dict[str, Root] = field(default_factory=dict)
@@ -80,14 +88,15 @@ class Plan:
         above = {folder for source in sources for folder in ancestry(source)}
         return [each for each in self.exclusions if each.path in above or _under_any(each.path, sources)]
 
-    def resolve_raw_pairs(self, decoded: Callable[[str], bool]) -> Spool[PendingFile]:
-        """Return the RAW files that are needed after all. The others are counted as paired."""
+    def resolve_pairs(self, decoded: Callable[[str], bool]) -> Spool[PendingFile]:
+        """Return the companions that are needed after all. The others are counted as paired."""
         needed = Spool[PendingFile]()
-        for pair in self.raw_pairs:
+        for pair in self.pairs:
             if not any(map(decoded, pair.developed)):
-                needed.append(pair.raw)
+                if _can_be_read(pair.companion.path):
+                    needed.append(pair.companion)
                 continue
-            self.paired[pair.raw.path.rpartition("/")[0]] += 1
+            self.paired[pair.companion.path.rpartition("/")[0]] += 1
             if pair.key:
                 self.gone.append(pair.key)
         under: Counter[str] = Counter()
@@ -105,9 +114,12 @@ def make_plan(
     progress: Callable[[int, None], object],
     exclude: Sequence[str] = (),
     include: Sequence[str] = (),
+    videos: bool | None = None,
 ) -> Plan:
     """Return what a run must do. `progress` is given the number of files seen, and None for the total."""
     exclude, include = locations.as_strings(exclude), locations.as_strings(include)
+    if videos is not None:
+        (include if videos else exclude).append(VIDEOS)
     stored = StoredFiles(store)
     roots = {root.path.rstrip("/"): root for root in stored.read(read_roots, [])}
     known = [path for path, root in roots.items() if root.scanned]
@@ -142,6 +154,7 @@ class _Planner:
         self._unscanned: set[str] = set()  # places in them that were not looked into, whose records stay
         self._lacking_cells = stored.lacking_cells()
         self._count = 0
+        self._unread: Counter[str] = Counter()  # by extension, one source's videos that wait for PyAV
         self._neighbours: dict[str, SidecarFinder] = {}  # by folder, for the sources that are single files
 
     def add(self, scan: Scan, skip_clutter: bool) -> None:
@@ -161,6 +174,7 @@ class _Planner:
                 self._plan.roots.setdefault(scan.root, Root(scan.root))
         else:
             self._add_folder(scan)
+        self._unread.clear()
         self._done.add(scan.path)
 
     def finish(self) -> Plan:
@@ -221,39 +235,41 @@ class _Planner:
             self._plan.unavailable.append(Unavailable(path, reason, whole_source=path == scan.path))
         now = datetime.now(UTC).isoformat(timespec="seconds")
         cause = scan.unreadable.get(scan.path)
-        self._plan.roots[scan.root] = Root(scan.root, now, cause, dict(scan.unsupported))
+        self._plan.roots[scan.root] = Root(scan.root, now, cause, dict(scan.unsupported + self._unread))
 
     def _compare_folder(self, folder: Folder) -> dict[str, StoredFile]:
         """Compare each photo in a folder with the store, and return the stored files that are not there."""
         known = self._stored.in_folder(folder.path)
         record = self._plan.records[folder.path] = FolderRecord(folder.identity)
         before = self._old_records.get(folder.path, FolderRecord())
-        developed = find_raw_pairs(folder.path, folder.photos | folder.withheld, before, record)
+        developed = find_pairs(folder.path, folder.photos | folder.withheld, before, record)
         unchanged = {name for name, file in known.items() if file.state == folder.photos.get(name)}
         self._classifier.observe(folder.path, folder.photos, unchanged)
-        raw_files = defaultdict(list)
-        for raw, names in developed.items():
+        companions = defaultdict(list)
+        for companion, names in developed.items():
             for name in names:
-                raw_files[name].append(raw)
+                companions[name].append(companion)
         for name, state in folder.photos.items():
             path = f"{folder.path}/{name}"
             if path in self._done:
                 continue
             if name not in developed or not self._pair(folder, name, developed[name], known, unchanged):
-                self._compare(path, state, known.get(name), folder.sidecars.of(name, raw_files.get(name, ())))
+                self._compare(
+                    path, state, known.get(name), folder.sidecars.of(name, companions.get(name, ()))
+                )
         absent = known.keys() - folder.photos.keys()
         return {name: known[name] for name in absent if f"{folder.path}/{name}" not in self._done}
 
     def _pair(
         self,
         folder: Folder,
-        raw: str,
+        companion: str,
         developed: list[str],
         known: dict[str, StoredFile],
         unchanged: set[str],
     ) -> bool:
-        """Skip a RAW file for its developed files. Return False if those are all known to be broken."""
-        key = known[raw].key if raw in known else None
+        """Skip a companion for its developed files. Return False if those are all known to be broken."""
+        key = known[companion].key if companion in known else None
         settled = unchanged.intersection(developed)
         pending = [f"{folder.path}/{name}" for name in developed if self._retry_failed or name not in settled]
         if not folder.withheld.keys().isdisjoint(developed):
@@ -264,12 +280,12 @@ class _Planner:
         else:
             if pending:
                 file = PendingFile(
-                    f"{folder.path}/{raw}",
-                    *folder.photos[raw],
+                    f"{folder.path}/{companion}",
+                    *folder.photos[companion],
                     indexed=False,
-                    sidecars=folder.sidecars.of(raw),
+                    sidecars=folder.sidecars.of(companion),
                 )
-                self._plan.raw_pairs.append(RawPair(file, pending, key))
+                self._plan.pairs.append(Pair(file, pending, key))
             return bool(pending)
         if key:
             leaving.append(key)
@@ -281,7 +297,13 @@ class _Planner:
         self._count += 1
         if known is None or known.state != state or (known.failed and self._retry_failed):
             indexed = known is not None and not known.failed and known.size == state[0]
-            self._plan.pending.append(PendingFile(path, *state, indexed, sidecars=sidecars))
+            if _can_be_read(path):
+                self._plan.pending.append(PendingFile(path, *state, indexed, sidecars=sidecars))
+                return
+            self._unread[f".{path.rpartition('.')[2].lower()}"] += 1
+            self._plan.needing_pyav += 1
+            if known and not indexed:  # its stored moments are of another video
+                self._plan.gone.append(known.key)
         elif known.failed:
             self._plan.known_failures += 1
         else:
@@ -293,7 +315,8 @@ class _Planner:
                 to_read = self._plan.without_metadata
             else:
                 return
-            to_read.append(PendingFile(path, *state, indexed=True, unchanged=True, sidecars=sidecars))
+            if _can_be_read(path):
+                to_read.append(PendingFile(path, *state, indexed=True, unchanged=True, sidecars=sidecars))
 
     def _stored_outside(self, source: str, visited: set[str]) -> Iterator[tuple[str, StoredFile]]:
         """Yield the stored files of a source that are in no visited folder and in no source before it."""
@@ -315,6 +338,10 @@ class _Planner:
         if root := self._plan.roots.get(place):
             self._plan.roots[place] = replace(root, unavailable=reason)
         self._plan.unavailable.append(Unavailable(place, reason, whole_source=root is not None))
+
+
+def _can_be_read(path: str) -> bool:
+    return not video_formats.is_video(path) or video_formats.available()
 
 
 def _under_any(path: str, folders: set[str]) -> bool:

@@ -17,7 +17,7 @@ class Root:
     scanned: str = ""  # ISO time
     unavailable: str | None = None  # why it could not be scanned
     unsupported: dict[str, int] = field(default_factory=dict)  # files left out, by extension
-    paired: int = 0  # RAW files that are skipped in favour of a JPEG or HEIC file of the same shot
+    paired: int = 0  # RAW files and Live Photos' clips that are left to a JPEG or HEIC file
 
 
 def read_roots(tables: Transaction) -> list[Root]:
@@ -33,7 +33,7 @@ def unsupported_under(roots: Iterable[Root]) -> dict[str, int]:
 
 
 def paired_under(roots: Iterable[Root]) -> int:
-    """Return the number of RAW files that are skipped in favour of a developed file."""
+    """Return the number of RAW files and clips that are skipped in favour of a developed file."""
     return sum(root.paired for root in _outermost(roots))
 
 

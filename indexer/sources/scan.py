@@ -1,4 +1,4 @@
-"""Finds the photos under a source. Only files whose names say nothing of their type are opened."""
+"""Finds the photos and videos under a source. Only files whose names say nothing of their type are opened."""
 
 import os
 from collections import Counter
@@ -15,17 +15,18 @@ from deixis.indexer.sources.listing import Listing, SourceError
 from deixis.indexer.sources.outputs import DRAWN_ENDING
 from deixis.indexer.sources.paths import ancestry
 from deixis.indexer.sources.sidecars import SidecarFinder
+from deixis.indexer.video.formats import is_video
 
 
 @dataclass(frozen=True)
 class Folder:
-    """The photos directly in one folder, each with its size and change stamp."""
+    """The photos and videos directly in one folder, each with its size and change stamp."""
 
     path: str
     identity: int | None  # as in a `Listing`
     photos: dict[str, tuple[int, int]]
     sidecars: SidecarFinder = field(default_factory=SidecarFinder)
-    # JPEG and HEIC files that are excluded by name and not by type. Their RAW files are excluded too.
+    # JPEG and HEIC files that are excluded by name and not by type. Their companions are excluded too.
     withheld: dict[str, tuple[int, int]] = field(default_factory=dict)
 
 
@@ -114,7 +115,7 @@ class Scan:
             if any_excluded and excluded.of_file(file, is_link):
                 if extension in formats.PAIRED_WITH_RAW and excluded.by_name.of_file(file, is_link):
                     folder.withheld[name] = state
-            elif stem and (extension in formats.DEVELOPED or extension in formats.RAW):
+            elif stem and (extension in formats.DEVELOPED or extension in formats.RAW or is_video(name)):
                 folder.photos[name] = state
             elif not is_clutter(name):
                 others.append(name)

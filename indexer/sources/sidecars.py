@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from deixis.indexer.decoding.formats import RAW
+from deixis.indexer.decoding.formats import DEVELOPED, RAW
 from deixis.indexer.sources.paths import fold_name
 from deixis.indexer.store.layout import NO_SIDECARS
+from deixis.indexer.video.formats import is_video
 
 _TAKEOUT_SUFFIX = "supplemental-metadata"  # any start of it, since Takeout cuts names short
 _TAKEOUT_STEM = 46  # characters that Takeout keeps of a name, before a counter and ".json"
@@ -33,6 +34,7 @@ class SidecarFinder:
         self._xmp: dict[str, str] = {}
         self._json: dict[tuple[str, str], str] = {}  # by the start of the photo's name, and the counter
         self._raw_stems: set[str] = set()
+        self._photo_stems: set[str] = set()
         for name in sorted(name for name in files if name.lower().endswith((".xmp", ".json"))):
             stem, _, extension = fold_name(name).rpartition(".")
             if extension == "xmp":
@@ -41,10 +43,12 @@ class SidecarFinder:
             stem, counter = _split_counter(stem)
             photo, dot, suffix = stem.rpartition(".")
             self._json[photo if dot and _TAKEOUT_SUFFIX.startswith(suffix) else stem, counter] = name
-        for name in files if self._xmp else ():
+        for name in files if self._xmp or self._json else ():
             stem, _, extension = fold_name(name).rpartition(".")
             if extension in RAW:
                 self._raw_stems.add(stem)
+            if extension in RAW or extension in DEVELOPED:
+                self._photo_stems.add(stem)
 
     def belonging_to(self, photos: Iterable[str]) -> set[str]:
         """Return the names of the sidecars of all these photos."""
@@ -52,17 +56,23 @@ class SidecarFinder:
             {name for photo in photos for name in self.of(photo).names} if self._xmp or self._json else set()
         )
 
-    def of(self, photo: str, raw_files: Sequence[str] = ()) -> Sidecars:
-        """Return the sidecars of a photo, and of the RAW files that are skipped in its favour.
+    def of(self, photo: str, companions: Sequence[str] = ()) -> Sidecars:
+        """Return the sidecars of a photo, and of the RAW files and clips that are skipped in its favour.
 
         IMG_1.jpg has IMG_1.jpg.xmp and IMG_1.xmp, unless that belongs to a RAW file of another shot.
+        IMG_1.mov has IMG_1.xmp only if no photo has that stem.
         """
         if not (self._xmp or self._json):
             return Sidecars()
-        owners = [fold_name(name) for name in (photo, *raw_files)]
+        owners = [fold_name(name) for name in (photo, *companions)]
         parts = (name.rpartition(".") for name in owners)
         stems = [stem for stem, _, extension in parts if extension in RAW or stem not in self._raw_stems]
-        found = [*map(self._xmp.get, owners + stems), self._takeout(owners[0])]
+        takeout = self._takeout(owners[0])
+        if is_video(photo):
+            stems = [stem for stem in stems if stem not in self._photo_stems]
+            if takeout and fold_name(takeout).rpartition(".")[0] in self._photo_stems:
+                takeout = None
+        found = [*map(self._xmp.get, owners + stems), takeout]
         if not (names := tuple(dict.fromkeys(filter(None, found)))):
             return Sidecars()
         state = ascii([(name, self._files[name]) for name in names]).encode()

@@ -6,6 +6,8 @@ import zlib
 from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass
 from datetime import date
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,11 +23,14 @@ from deixis.indexer.store.layout import (
     ID,
     KEY_PREFIX,
     METADATA,
+    MOMENT,
     NO_SIDECARS,
+    NUMBERS,
     PHOTO,
     PLACE,
     SECOND,
     SIZE,
+    SPAN,
     UNREAD_SIDECARS,
     folder_key,
     shorten,
@@ -34,6 +39,7 @@ from deixis.indexer.store.layout import (
 from deixis.indexer.store.photo_metadata import Derived, derive
 from deixis.indexer.store.postings import PostingChanges
 from deixis.indexer.store.transaction import Transaction
+from deixis.indexer.store.videos import Span, first_moment, moment_digest, read_moment, read_spans
 from deixis.models.record import RECORD, REGION_PART
 
 
@@ -52,6 +58,23 @@ class FileResult:
     pixels: bytes | None = None  # SHA-256 of the decoded picture, if it was decoded
     metadata: Metadata | None = None  # None keeps what is stored, if the content is the same
     sidecars: int = NO_SIDECARS  # their stamp, or UNREAD_SIDECARS if one could not be read
+    is_video: bool = False  # if so it has no record, and all of its spans must have been stored
+
+
+class MomentResult(NamedTuple):
+    time: float
+    record: bytes  # one RECORD
+    pixels: bytes  # SHA-256 of the decoded picture
+
+
+@dataclass(frozen=True)
+class SpanResult:
+    """The moments of one span of a video. There may be none."""
+
+    video: bytes  # SHA-256 of the file
+    duration: float  # of the video
+    span: Span
+    moments: list[MomentResult]
 
 
 class Edit:
@@ -78,17 +101,25 @@ class Edit:
             number = FAILED
             self.tables.put("failures", key, os.fsencode(result.failure))
         else:
-            number = self._number(result)
+            number = self._finish_video(result.digest) if result.is_video else self._number(result)
             self._put_cells(number, result.cells or b"")
             if result.pixels:
-                self.tables.put("pixels", ID.pack(number), result.pixels)
-                self.tables.put("pixel_hashes", result.pixels, ID.pack(number))
+                self._put_pixels(number, result.pixels)
             is_same_photo = before and FILE.unpack_from(before)[2] == number
             self._put_metadata(number, key, result, old_metadata if is_same_photo else None)
             self.tables.put("paths", ID.pack(number) + key, b"")
             self._change_place(number, key, +1)
         long_name = name if len(name) > KEY_PREFIX else b""
         self.tables.put("files", key, FILE.pack(result.size, result.stamp, number) + long_name)
+
+    def put_span(self, result: SpanResult) -> None:
+        """Store a span's moments. They are not searchable until a file of the video is `put`."""
+        numbers = []
+        for time, record, pixels in result.moments:
+            numbers.append(number := self._number(FileResult("", moment_digest(result.video, time), record)))
+            self._put_pixels(number, pixels)
+            self.tables.put("moments", ID.pack(number), MOMENT.pack(result.video, time, result.duration))
+        self.tables.put("spans", result.video + SPAN.pack(*result.span), np.array(numbers, NUMBERS).tobytes())
 
     def remove(self, key: bytes) -> None:
         """Forget a file and its metadata, and keep its features."""
@@ -107,7 +138,16 @@ class Edit:
             self._change_place(number, key, -1)
 
     def drop(self, number: int) -> None:
-        """Forget a photo's features, and every file that holds it."""
+        """Forget a photo's features, and every file that holds it. A moment takes its whole video along."""
+        if moment := read_moment(self.tables, number):
+            finished = np.frombuffer(self.tables.get("videos", moment.video) or b"", NUMBERS).tolist()
+            self.tables.delete("videos", moment.video)
+            for each in {number, *finished, *self._take_spans(moment.video)}:
+                self._drop_one(each)
+        elif self.tables.get("photos", ID.pack(number)):  # or else it went with its video
+            self._drop_one(number)
+
+    def _drop_one(self, number: int) -> None:
         key = ID.pack(number)
         for link, _ in list(self.tables.items("paths", key)):
             self.remove(link[ID.size :])
@@ -118,7 +158,12 @@ class Edit:
             self.tables.delete(table, key)
 
     def drop_cells(self, number: int) -> None:
-        """Forget a photo's cells. It stays searchable, and the next run computes them again."""
+        """Forget a photo's cells. It stays searchable, and the next run computes them again.
+
+        Cells cannot be computed apart for a moment, so its video is dropped.
+        """
+        if read_moment(self.tables, number):
+            self.drop(number)
         self.tables.delete("cells", ID.pack(number))
 
     def set_regions(self, number: int, record: bytes) -> None:
@@ -174,6 +219,21 @@ class Edit:
         self._put_cells(number, result.record[REGION_PART.itemsize :])
         return number
 
+    def _finish_video(self, video: bytes) -> int:
+        """Join a video's spans, unless that has been done, and return the number of its first moment."""
+        if (first := first_moment(self.tables, video)) is not None:
+            return first
+        numbers = sorted(self._take_spans(video), key=lambda number: read_moment(self.tables, number) or ())
+        self.tables.put("videos", video, np.array(numbers, NUMBERS).tobytes())
+        return numbers[0]
+
+    def _take_spans(self, video: bytes) -> set[int]:
+        """Forget the spans of an unfinished video, and return the numbers of their moments."""
+        spans = read_spans(self.tables, video)
+        for span in spans:
+            self.tables.delete("spans", video + SPAN.pack(*span))
+        return set(chain.from_iterable(spans.values()))
+
     def _photo(self, number: int) -> tuple[bytes, int, int]:
         return PHOTO.unpack(self.tables.require("photos", ID.pack(number)))
 
@@ -185,6 +245,10 @@ class Edit:
     def _put_cells(self, number: int, cells: bytes) -> None:
         if any(cells):  # all zeros stands for cells that are yet to be computed
             self.tables.put("cells", ID.pack(number), with_crc(cells))
+
+    def _put_pixels(self, number: int, pixels: bytes) -> None:
+        self.tables.put("pixels", ID.pack(number), pixels)
+        self.tables.put("pixel_hashes", pixels, ID.pack(number))
 
     def _put_metadata(self, number: int, key: bytes, result: FileResult, old: bytes | None) -> None:
         """Store a file's metadata. While a sidecar cannot be read, what it said before is kept."""

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from deixis.errors import UsageError
 from deixis.indexer.metadata.terms import SHAPES, Field, fold
 from deixis.indexer.store import tag_matching
+from deixis.indexer.store.videos import Videos
 
 if TYPE_CHECKING:
     from deixis.indexer.store.transaction import Transaction
@@ -88,6 +89,17 @@ def _parse_shape(text: str) -> str:
     return shape
 
 
+def _parse_media(text: str) -> str:
+    media = fold(text).removesuffix("s") + "s"
+    if media not in ("photos", "videos"):
+        raise ValueError(f"{text!r} is neither photos nor videos")
+    return media
+
+
+def _select_media(media: str, places: Places, tables: "Transaction") -> Mask:
+    return np.isin(places["number"], Videos(tables).first_moments, invert=media == "photos")
+
+
 def _tag_filter(field: Field, metavar: str, help: str) -> Filter:
     def select(text: str, places: Places, tables: "Transaction") -> Mask:
         return tag_matching.photos_matching(tables, field, text)[places["number"]]
@@ -126,6 +138,7 @@ _SHAPE = Filter(
     _parse_shape,
     select=lambda shape, places, tables: tag_matching.have_shape(tables, shape, places["number"]),
 )
+_MEDIA = Filter("KIND", "Only photos, or only videos.", _parse_media, _select_media)
 
 
 @dataclass(frozen=True)
@@ -144,6 +157,7 @@ class Filters:
     camera: Annotated[str | None, _CAMERA] = None
     rating: Annotated[int | None, _RATING] = None  # the fewest stars
     shape: Annotated[str | None, _SHAPE] = None
+    media: Annotated[str | None, _MEDIA] = None  # "photos" or "videos"
 
     def __post_init__(self) -> None:
         if self.since and self.until and self.since > self.until:
@@ -153,6 +167,8 @@ class Filters:
                 object.__setattr__(self, "rating", _parse_rating(str(self.rating)))
             if self.shape is not None:
                 object.__setattr__(self, "shape", _parse_shape(self.shape))
+            if self.media is not None:
+                object.__setattr__(self, "media", _parse_media(self.media))
         except ValueError as error:
             raise UsageError(str(error)) from None
 

@@ -4,6 +4,7 @@
 
 Each distinct content has a *number*, which ascends and is never used again. Numbers and folder ids are
 big-endian in keys, so that new entries land at the end of their tables. Paths are bytes throughout.
+Each moment of a video has a number too: see `videos`.
 
 FORMAT stands for the meaning of every stored byte, those of `models.record` included. It must rise, with a
 step in `migration`, when a stored byte changes its meaning. Adding something needs neither:
@@ -40,7 +41,7 @@ Table = Literal[
     "folders",  # folder id -> path
     "files",  # file key -> FILE, then the name if the key had to shorten it
     "failures",  # file key -> why it could not be indexed
-    "hashes",  # SHA-256 of the file -> number
+    "hashes",  # SHA-256 of the file, or a moment's id -> number
     "photos",  # number -> PHOTO
     "records",  # number -> REGION_PART
     "cells",  # number -> CELL_PART, then its CRC; absent until the cells have been computed
@@ -52,9 +53,12 @@ Table = Literal[
     "postings",  # the inverted index of `metadata`: see `postings`
     "terms",  # the distinct values of `metadata`, with their counts
     "times",  # number // CHUNK -> a SECOND for each number: the time of day of its capture
+    "moments",  # number -> MOMENT; absent for a photo
+    "videos",  # SHA-256 of the file -> the NUMBERS of its moments, in time order; absent until all are stored
+    "spans",  # SHA-256 of the file + SPAN -> the NUMBERS of the span's moments, while a video is unfinished
 ]
 TABLES: tuple[Table, ...] = get_args(Table)
-BY_NUMBER: tuple[Table, ...] = ("photos", "records", "cells", "pixels")  # what is kept of one photo
+BY_NUMBER: tuple[Table, ...] = ("photos", "records", "cells", "pixels", "moments")  # all that one photo has
 METADATA_TABLES: tuple[Table, ...] = ("metadata", "postings", "terms", "times")  # all can be read again
 
 # In `meta`: false only while nothing has been deleted from this file. LMDB leaves what is deleted in free
@@ -67,6 +71,9 @@ PHOTO = struct.Struct("<32sII")  # hash, day of capture (an ordinal; 0 if unknow
 CRC = struct.Struct("<I")
 SIZE = struct.Struct("<II")  # the width and height with which a record starts
 METADATA = struct.Struct("<QII")  # the stamp of the file's sidecars, and the photo's width and height
+MOMENT = struct.Struct("<32sdd")  # the video's hash, the moment's time, and the video's length, in seconds
+SPAN = struct.Struct(">dd")  # its start and its end, in seconds
+NUMBERS = np.dtype(">u4")  # an array of `ID`s
 UNREAD_SIDECARS, NO_SIDECARS = 0, 1  # in place of that stamp
 FAILED = 0xFFFFFFFF  # in place of a number
 

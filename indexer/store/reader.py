@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,22 +24,35 @@ from deixis.indexer.store.photo_metadata import stored_metadata
 from deixis.indexer.store.readahead import BulkReader
 from deixis.indexer.store.transaction import Transaction
 from deixis.indexer.store.unicode_paths import equivalent_paths
+from deixis.indexer.store.videos import Videos, file_counts, first_moment, moment_digest, read_moment
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.record import RECORD, REGION_PART, Records
 
 
 @dataclass(frozen=True)
 class Photo:
-    id: str  # SHA-256 of the file, in hex
+    """A photo, or a moment of a video, which has the video's paths, date and metadata."""
+
+    id: str  # in hex: the SHA-256 of a photo's file, or a moment's `moment_digest`
     paths: tuple[str, ...]  # sorted; empty once the photo has left the results
     captured: date | None
     metadata: Metadata = field(default_factory=Metadata)  # merged from all of its files
+    time: float | None = None  # a moment's seconds from the start of its video
+    duration: float | None = None  # of that video
+    video: str | None = None  # SHA-256 of that video's file, in hex
 
     @property
     def path(self) -> str:
         """The path to show. A copy that exists is preferred, since another may be on an unmounted disk."""
         first, *others = self.paths
         return next(filter(os.path.exists, self.paths), first) if others else first
+
+
+class MediaCounts(NamedTuple):
+    """How many photos and videos are searchable. Exact copies count once."""
+
+    photos: int
+    videos: int
 
 
 @dataclass(frozen=True)
@@ -74,6 +87,7 @@ class Store:
             )
         self.id: str = self.meta("id")  # random, and kept by backups: ties derived files to their store
         self.backbones = Backbones.from_json(self.meta("backbones"))
+        self._videos: tuple[int, Videos] | None = None  # as of a generation
 
     def meta(self, name: str) -> Any:
         return self.database.read(lambda tables: tables.meta(name))
@@ -96,8 +110,22 @@ class Store:
         return self.database.generation()
 
     def count(self) -> int:
-        """Return the number of searchable photos. Exact copies count once."""
+        """Return the number of searchable photos and videos. Exact copies count once."""
         return self.meta("live")
+
+    def media_counts(self) -> MediaCounts:
+        def read(tables: Transaction) -> MediaCounts:
+            videos = sum(map(bool, file_counts(tables)))
+            return MediaCounts(tables.meta("live") - videos, videos)
+
+        return self.database.read(read)
+
+    def videos(self) -> Videos:
+        """Return which numbers are the moments of which video, as of the latest commit."""
+        generation, cached = self.generation(), self._videos
+        if cached is None or cached[0] != generation:
+            self._videos = cached = generation, self.database.read(Videos)
+        return cached[1]
 
     def end(self) -> int:
         """Return the number that the next new photo will get."""
@@ -148,22 +176,26 @@ class Store:
         """Return, by number, whether each photo is searchable."""
         return self.matching(None)
 
-    def matching(self, filters: Filters | None) -> NDArray[np.bool_]:
-        """By number, whether a photo is searchable and passes the filters. Any of its copies may."""
+    def matching(self, filters: Filters | None, later_moments: bool = True) -> NDArray[np.bool_]:
+        """Return, by number, whether a photo is searchable and any of its copies passes the filters.
+
+        Without `later_moments`, a video is stood for by its first moment alone.
+        """
         filters = filters or Filters()
 
         def read(tables: Transaction) -> NDArray[np.bool_]:
             places = tables.places()
             mask = np.zeros(tables.meta("next_number"), bool)
             mask[places["number"][filters.select(places, tables)]] = True
-            return mask
+            return Videos(tables).extend(mask) if later_moments else mask
 
         return self.database.read(read)
 
-    def capture_times(self) -> NDArray[np.int64]:
+    def capture_times(self, later_moments: bool = True) -> NDArray[np.int64]:
         """Return, by number, when each searchable photo was taken, or 0 if that is unknown.
 
         A time is `day.toordinal() * 86400` plus the seconds since midnight, by the camera's clock.
+        A moment has the time of its video, or without `later_moments` only the first has.
         """
 
         def read(tables: Transaction) -> NDArray[np.int64]:
@@ -173,26 +205,19 @@ class Store:
             for key, seconds in tables.items("times"):
                 start = ID.unpack(key)[0] * CHUNK
                 times[start : start + CHUNK] += np.frombuffer(seconds, SECOND)
-            return times[:end]
+            return Videos(tables).extend(times[:end]) if later_moments else times[:end]
 
         return self.database.read(read)
 
     def photos(self, numbers: Iterable[int] | NDArray[np.integer]) -> list[Photo]:
-        keys = [ID.pack(number) for number in numbers]
+        wanted = list(map(int, numbers))
+        return self.database.read(lambda tables: [_read_photo(tables, number) for number in wanted])
 
-        def photo(tables: Transaction, key: bytes) -> Photo:
-            value = tables.get("photos", key)
-            if value is None:
-                return Photo("", (), None)
-            digest, day, _ = PHOTO.unpack(value)
-            paths = sorted(tables.path(link[ID.size :]) for link, _ in tables.items("paths", key))
-            captured, metadata = (
-                date.fromordinal(day) if day else None,
-                stored_metadata(tables, ID.unpack(key)[0]),
-            )
-            return Photo(digest.hex(), tuple(map(os.fsdecode, paths)), captured, metadata)
-
-        return self.database.read(lambda tables: [photo(tables, key) for key in keys])
+    def moment_times(self, numbers: Iterable[int]) -> list[tuple[str, float | None]]:
+        """Return the id and the time of each moment, without the cost of reading its video's metadata."""
+        wanted = list(numbers)
+        found = self.database.read(lambda tables: [read_moment(tables, number) for number in wanted])
+        return [(moment_digest(one.video, one.time).hex(), one.time) if one else ("", None) for one in found]
 
     def number_of_id(self, id: str) -> int | None:
         try:
@@ -203,7 +228,10 @@ class Store:
         return ID.unpack(key)[0] if key else None
 
     def number_of_path(self, path: str | os.PathLike[str]) -> int | None:
-        """Return a file's number, or None if it is not indexed or has changed. An offline one keeps it."""
+        """Return a file's number, or None if it is not indexed or has changed. An offline one keeps it.
+
+        A video's number is that of its first moment.
+        """
 
         def read(tables: Transaction) -> bytes | None:
             key = tables.file_key(stored_path(path))
@@ -245,3 +273,28 @@ class Store:
 
     def roots(self) -> list[Root]:
         return self.database.read(read_roots)
+
+
+def media_counts(stores: Iterable[Store]) -> MediaCounts:
+    """Return the counts of several indexes together. What two of them hold counts twice."""
+    each = [store.media_counts() for store in stores]
+    return MediaCounts(sum(one.photos for one in each), sum(one.videos for one in each))
+
+
+def _read_photo(tables: Transaction, number: int) -> Photo:
+    key = ID.pack(number)
+    if (value := tables.get("photos", key)) is None:
+        return Photo("", (), None)
+    digest, day, _ = PHOTO.unpack(value)
+    moment = read_moment(tables, number)
+    if moment and (first := first_moment(tables, moment.video)) is not None:
+        number, key = first, ID.pack(first)
+        day = PHOTO.unpack(tables.require("photos", key))[1]
+    paths = sorted(tables.path(link[ID.size :]) for link, _ in tables.items("paths", key))
+    return Photo(
+        digest.hex(),
+        tuple(map(os.fsdecode, paths)),
+        date.fromordinal(day) if day else None,
+        stored_metadata(tables, number),
+        *((moment.time, moment.duration, moment.video.hex()) if moment else ()),
+    )

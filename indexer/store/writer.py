@@ -11,7 +11,7 @@ from typing import TypeVar
 from deixis.errors import DeixisError
 from deixis.indexer.store.database import discard_draft, drafting
 from deixis.indexer.store.disks import require_local
-from deixis.indexer.store.edit import Edit, FileResult
+from deixis.indexer.store.edit import Edit, FileResult, SpanResult
 from deixis.indexer.store.layout import (
     COMMIT_LOCK,
     DRAFT_FILE,
@@ -97,7 +97,9 @@ class Writer:
             try:
                 yield cls(store)
             except BaseException:
-                if new and not store.database.read(lambda tables: tables.count("files")):
+                if new and not store.database.read(
+                    lambda tables: tables.count("files") + tables.count("spans")
+                ):
                     for name in (STORE_FILE, *_LOCKS):
                         (folder / name).unlink(missing_ok=True)
                     with suppress(OSError):
@@ -120,8 +122,10 @@ class Writer:
         while batch := list(islice(remaining, BATCH)):
             self.store.database.write(job)
 
-    def commit(self, entries: Iterable[FileResult]) -> None:
-        self.edit(entries, Edit.put)
+    def commit(self, entries: Iterable[FileResult | SpanResult]) -> None:
+        self.edit(
+            entries, lambda edit, one: edit.put(one) if isinstance(one, FileResult) else edit.put_span(one)
+        )
 
     def set_meta(self, name: str, value: object) -> None:
         self.store.database.write(lambda tables: tables.set_meta(name, value))

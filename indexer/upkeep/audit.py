@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from deixis.indexer.store.layout import (
     FAILED,
     FILE,
     ID,
+    NUMBERS,
     PHOTO,
     PLACE,
     SECOND,
@@ -28,6 +29,7 @@ from deixis.indexer.store.postings import every_posting, listed_count
 from deixis.indexer.store.readahead import BulkReader
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
+from deixis.indexer.store.videos import moment_digest, read_moment
 
 _MAX_PROBLEMS = 20  # more are not worth listing
 
@@ -100,6 +102,7 @@ def _metadata_is_sound(tables: Transaction) -> bool:
 def _disagreements(tables: Transaction) -> Iterator[str]:
     read_roots(tables)
     yield from _photo_problems(tables)
+    yield from _video_problems(tables)
     yield from _file_problems(tables)
     yield from _place_problems(tables)
 
@@ -115,6 +118,20 @@ def _photo_problems(tables: Transaction) -> Iterator[str]:
         yield "there are cells that belong to no photo"
     if any(tables.get("pixels", key) != pixels for pixels, key in tables.items("pixel_hashes")):
         yield "a picture's hash leads to another photo"
+
+
+def _video_problems(tables: Transaction) -> Iterator[str]:
+    listed = 0
+    for key, numbers in chain(tables.items("videos"), tables.items("spans")):
+        for number in np.frombuffer(numbers, NUMBERS).tolist():
+            listed += 1
+            moment = read_moment(tables, number)
+            if not (moment and key.startswith(moment.video)):
+                yield f"the video {key[:8].hex()} has lost a moment"
+            elif tables.get("hashes", moment_digest(moment.video, moment.time)) != ID.pack(number):
+                yield f"the video {key[:8].hex()} has a moment at the wrong time"
+    if listed < _length(tables, "moments"):
+        yield "there are moments that belong to no video"
 
 
 def _file_problems(tables: Transaction) -> Iterator[str]:

@@ -20,7 +20,7 @@ _SUGGESTIONS = 3
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Counts of searchable photos. Years ascend, and the other values come commonest first."""
+    """Counts of searchable photos and videos. Years ascend, and the other values come commonest first."""
 
     years: dict[str, int]
     places: dict[str, int]
@@ -43,7 +43,7 @@ class Cataloguer:
         """Return the counts among the photos that pass the filters."""
         years, values = Counter[str](), {field: list[Value]() for field in _FIELDS}
         for store, tags in zip(self._stores, self._tags, strict=True):
-            times = store.capture_times()
+            times = store.capture_times(later_moments=False)
             if filters in (None, Filters()):
                 found = map(tags.values, _FIELDS)
             else:

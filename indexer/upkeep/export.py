@@ -1,4 +1,4 @@
-"""Writes indexes as a Parquet file for other tools: a row for each photo, with its metadata and features."""
+"""Writes indexes as a Parquet file for other tools: a row for each photo, or moment of a video."""
 
 import json
 import os
@@ -36,6 +36,8 @@ _PHOTO_COLUMNS = {
     "boxes": pa.list_(pa.list_(pa.float32(), 4)),
     "salience": pa.list_(pa.float32()),
     **{name: arrow_type(kind) for name, kind in fields.COLUMNS.items()},
+    "time": pa.float64(),
+    "duration": pa.float64(),
 }
 _VECTOR_COLUMNS = {
     "region_vectors": pa.list_(pa.list_(pa.float32(), REGION_DIMS)),
@@ -52,7 +54,7 @@ def export(
     vectors: bool = True,
     progress: Callable[[int, int], object] | None = None,
 ) -> int:
-    """Write the searchable photos to a file or an `s3://` object, whole or not at all, and count them.
+    """Write the searchable photos to a file or an `s3://` object, whole or not at all, and count the rows.
 
     Exact copies share a row, in one index or across several. An index may be written to meanwhile.
     """
@@ -131,6 +133,8 @@ def _table(photos: Sequence[Photo], regions: Regions, schema: pa.Schema) -> pa.T
         "copies": [paths[1:] for paths in texts],
         "copies_bytes": [paths[1:] for paths in exact],
         "captured": [photo.captured for photo in photos],
+        "time": [photo.time for photo in photos],
+        "duration": [photo.duration for photo in photos],
         "width": regions.sizes[:, 0].astype(np.int32),
         "height": regions.sizes[:, 1].astype(np.int32),
         "boxes": _for_each_region(regions.boxes * np.tile(regions.sizes, 2)[:, None]),

@@ -7,6 +7,7 @@ from pathlib import Path
 from deixis.indexer.sources.exclusions import Exclusion, read_exclusions
 from deixis.indexer.sources.root import Root, paired_under, unsupported_under
 from deixis.indexer.store.reader import Failure, Store
+from deixis.indexer.store.videos import count_unfinished, file_counts
 from deixis.indexer.upkeep.catalogue import Catalogue, catalogue
 from deixis.indexer.upkeep.own_heads import HeadsInUse, heads_in_use
 from deixis.indexer.upkeep.prune import count_prunable
@@ -16,15 +17,18 @@ from deixis.indexer.upkeep.prune import count_prunable
 class Overview(Catalogue):
     index: str
     photos: int  # searchable now; exact copies count once
-    files: int  # the files that hold those photos
-    prunable: int  # photos that have gone, whose features are kept in case they come back
+    videos: int  # likewise
+    files: int  # the files that hold those photos and videos
+    video_files: int  # of those
+    unfinished_videos: int  # of which an interrupted run has stored a part; they are not searchable
+    prunable: int  # photos and videos that have gone, whose features are kept in case they come back
     without_cells: int  # searchable photos whose cells are yet to be computed
     disk_bytes: int
     models: str
     heads: HeadsInUse
     sources: list[Root]
     excluded: list[Exclusion]
-    paired: int  # RAW files that are skipped in favour of a JPEG or HEIC file of the same shot
+    paired: int  # RAW files and Live Photos' clips that are left to a JPEG or HEIC file
     unsupported: dict[str, int]  # files left out, by extension
     failed: list[Failure]
 
@@ -34,7 +38,9 @@ def overview(store: Store) -> Overview:
     return Overview(
         **vars(catalogue([store])),
         index=str(store.folder),
-        photos=store.count(),
+        **store.media_counts()._asdict(),
+        video_files=store.database.read(lambda tables: sum(file_counts(tables))),
+        unfinished_videos=store.database.read(count_unfinished),
         files=store.database.read(lambda tables: tables.count("paths")),
         prunable=count_prunable(store),
         without_cells=int(store.lacking_cells().sum()),

@@ -43,7 +43,7 @@ class ArchiveRetriever(Retriever):
         found: list[RankedPhoto] = []
         for reading in _readings(encoded, ranker):
             evidence = self._evidence_for(reading.query)
-            allowed = evidence.allowed if among is None else evidence.allowed & among[: len(evidence.allowed)]
+            allowed = evidence.allowed if among is None else _both(evidence.allowed, among)
             if reading.query.is_settled:
                 numbers = self._open(filters, len(allowed), allowed)[0].numbers
                 surest = np.argsort(-evidence.required[numbers], kind="stable")[: size + extra]
@@ -125,6 +125,13 @@ def _at(chances: Floats, numbers: Ints) -> Floats:
     found, known = np.zeros(len(numbers), np.float32), numbers < len(chances)
     found[known] = chances[numbers[known]]
     return found
+
+
+def _both(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return the photos that are in two masks by number, of which the later one may be longer."""
+    both = np.zeros_like(first)
+    both[: len(second)] = first[: len(second)] & second[: len(first)]
+    return both
 
 
 def _readings(encoded: EncodedQuery, ranker: Ranker) -> list[EncodedQuery]:

@@ -91,6 +91,7 @@ class TagMatches:
                 other = self._with_values("keyword", (*tag.values, tag.text))
             elif tag.kind == "place" and tag.chance == 1:
                 other = np.concatenate([self._with_words(words(place)) for place in tag.values])
+        own, other = map(self.store.videos().with_later_moments, (own, other))
         return own[own < self.end], other[other < self.end]
 
     def _with_values(self, field: Field, values: Sequence[str]) -> Numbers:

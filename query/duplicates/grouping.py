@@ -36,8 +36,15 @@ def group_copies(
 ) -> list[list[int]]:
     """Return the positions of the photos in each group of two or more, the best copy first.
 
-    The best has the most pixels, then a capture date, then the largest file.
+    The best has the most pixels, then a capture date, then the largest file. Videos join no group, since
+    one frame does not show that two of them are copies.
     """
+    videos = {store: store.videos() for store in {photo.store for photo in photos}}
+    rows = [row for row, photo in enumerate(photos) if not videos[photo.store].is_moment(photo.number)]
+    return [[rows[row] for row in group] for group in _group([photos[row] for row in rows], text, progress)]
+
+
+def _group(photos: Sequence[Numbered], text: TextEncoder, progress: StageProgress | None) -> list[list[int]]:
     codes, sizes = np.empty((len(photos), BITS // 8), np.uint8), np.empty((len(photos), 2), np.int64)
     for start in range(0, len(photos), _CHUNK):
         regions = Regions(read_records(photos[start : start + _CHUNK], cells=False))

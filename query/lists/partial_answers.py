@@ -26,6 +26,7 @@ class PlacedHit(NamedTuple):
     order: tuple[float, int, int]  # ascends in the order of the whole index's hits
     shard: int
     hit: Hit
+    content: str  # the hash of its file, which a video has at whichever moment
 
 
 class PartialSearch:
@@ -45,7 +46,12 @@ class PartialSearch:
     ) -> list[PlacedHit]:
         engine = self._engine
         return [
-            PlacedHit(self._order(stack[0], options.sort), self._shards[stack[0].store], hit)
+            PlacedHit(
+                self._order(stack[0], options.sort),
+                self._shards[stack[0].store],
+                hit,
+                _content(stack[0], hit),
+            )
             for stack in engine.select(query, k, min_score, filters, options)
             for hit in as_hits([stack], engine.stores, filters, engine.ranker.fusion, explain=False)
         ]
@@ -55,15 +61,20 @@ class PartialSearch:
         shard = self._shards[photo.store]
         if sort == Sort.SCORE and isinstance(photo, RankedPhoto):
             return -photo.logit, shard, photo.number
-        time = int(self._times(photo.store, photo.store.generation())[photo.number])
-        return (time or inf, shard, photo.number) if sort == Sort.OLDEST else (-time, -shard, -photo.number)
+        number = photo.store.videos().first_of(photo.number)
+        time = int(self._times(photo.store, photo.store.generation())[number])
+        return (time or inf, shard, number) if sort == Sort.OLDEST else (-time, -shard, -number)
+
+
+def _content(photo: Numbered, hit: Hit) -> str:
+    return hit.id if hit.time is None else photo.store.photos([photo.number])[0].video or hit.id
 
 
 def best_of(parts: Iterable[Sequence[PlacedHit]], k: int) -> list[PlacedHit]:
     """Return the first `k` hits of some parts, which may share shards. Exact copies count once."""
     distinct: dict[str, PlacedHit] = {}
     for placed in sorted((placed for part in parts for placed in part), key=lambda placed: placed.order):
-        distinct.setdefault(placed.hit.id, placed)
+        distinct.setdefault(placed.content, placed)
     return list(distinct.values())[:k]
 
 

@@ -29,6 +29,9 @@ HIT_COLUMNS: Columns = {
     "copies": [str],
     "duplicates": [str],
     "metadata": fields.COLUMNS,
+    "time": float,
+    "duration": float,
+    "moments": [{"id": str, "time": float, "score": float}],
 }
 SUMMARY_COLUMNS: Columns = {"query_id": str, "query": str, "line": int, "hits": int, "error": str}
 
@@ -102,7 +105,7 @@ def write_answers(
         count = 0
         for hit in hits:
             count += 1
-            nested = {"matches": _as_dicts(hit.matches), "relations": _as_dicts(hit.relations)}
+            nested = {name: _as_dicts(getattr(hit, name)) for name in ("matches", "relations", "moments")}
             write_hit(vars(hit) | nested | about | {"metadata": hit.metadata.as_dict()})
         write_summary(
             about | {"line": entry.line, "hits": None if entry.error else count, "error": entry.error}

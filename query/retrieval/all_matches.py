@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deixis.indexer.store.filters import Filters
 from deixis.models.record import Ints
@@ -19,6 +20,7 @@ from deixis.query.retrieval.selection import Selector
 T = TypeVar("T")
 
 _MATCH = np.dtype([("store", np.int32), ("number", np.uint32), ("logit", np.float32)])
+_MOMENT = np.dtype([("number", np.uint32), ("score", np.float64)])
 _PROGRESS_STEP = 100  # photos
 
 
@@ -48,8 +50,8 @@ class AllMatches:
                     [listed[row] for row in rows] for rows in self._counted("Writing", groups, len(groups))
                 )
             return ([photo] for photo in photos)
-        scored = self.selector.score_each(self.encoded, self.ranker, self._photos())
-        matches = self.selector.distinct(photo for photo in scored if photo.score >= self.min_score)
+        passing = self.selector.matches(self.encoded, self.ranker, self._photos(), self.min_score)
+        matches = self.selector.distinct(passing)
         if self.options.sort == Sort.SCORE or self.options.stack:
             return self._in_second_pass(self.encoded, matches)
         return ([photo] for photo in matches)
@@ -59,7 +61,10 @@ class AllMatches:
         if self.encoded is None or self.options.sort != Sort.SCORE:
             order = self.selector.date_order(self.filters, self.options.sort)
             return self._counted("Scanning", order, len(order))
-        numbers = {store: np.flatnonzero(store.matching(self.filters)) for store in self.selector.stores}
+        numbers = {
+            store: np.flatnonzero(store.matching(self.filters, later_moments=False))
+            for store in self.selector.stores
+        }
         photos = (StoredPhoto(store, int(number)) for store, own in numbers.items() for number in own)
         return self._counted("Scanning", photos, sum(map(len, numbers.values())))
 
@@ -67,7 +72,16 @@ class AllMatches:
         self, encoded: EncodedQuery, matches: Iterable[RankedPhoto]
     ) -> Iterator[list[Numbered]]:
         stores, by_score = self.selector.stores, self.options.sort == Sort.SCORE
-        found = np.fromiter(((stores.index(each.store), each.number, each.logit) for each in matches), _MATCH)
+        other_moments: dict[StoredPhoto, NDArray[np.void]] = {}
+
+        def remember(match: RankedPhoto) -> tuple[int, int, float]:
+            if match.other_moments:
+                other_moments[StoredPhoto(match.store, match.number)] = np.array(
+                    [*match.other_moments], _MOMENT
+                )
+            return stores.index(match.store), match.number, match.logit
+
+        found = np.fromiter(map(remember, matches), _MATCH)
 
         def photo(row: int) -> StoredPhoto:
             return StoredPhoto(stores[found["store"][row]], int(found["number"][row]))
@@ -85,6 +99,8 @@ class AllMatches:
             # A photo is passed over if its tags have changed since the first pass, and now rule it out.
             row = next(row for row in rows if photo(row) == (ranked.store, ranked.number))
             # The last bits of a score depend on the photos beside it, and must not upset the order.
+            if (others := other_moments.get(photo(row))) is not None:
+                ranked = ranked._replace(other_moments=tuple(others.tolist()))
             yield [ranked._replace(logit=float(found["logit"][row])), *map(photo, copies.get(row, ()))]
 
     def _counted(self, stage: str, items: Iterable[T], total: int) -> Iterator[T]:

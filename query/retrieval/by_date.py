@@ -22,13 +22,19 @@ class DateKey(NamedTuple):
 
 
 class DateOrder:
-    """The photos that pass some filters. Undated ones come last, and ties go by the order of indexing."""
+    """The photos that pass some filters. Undated ones come last, and ties go by the order of indexing.
+
+    A video is in it once, as its first moment.
+    """
 
     def __init__(self, stores: Sequence[Store], filters: Filters | None, newest: bool) -> None:
         self._stores = list(stores)
-        numbers = [np.flatnonzero(store.matching(filters)) for store in stores]
+        numbers = [np.flatnonzero(store.matching(filters, later_moments=False)) for store in stores]
         times = np.concatenate(
-            [store.capture_times()[own] for store, own in zip(stores, numbers, strict=True)]
+            [
+                store.capture_times(later_moments=False)[own]
+                for store, own in zip(stores, numbers, strict=True)
+            ]
         )
         self._starts = np.cumsum([0, *map(len, numbers)])  # of each index's photos, in `_numbers`
         self._numbers = np.concatenate(numbers)

@@ -8,7 +8,7 @@ from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
 from deixis.models.fusion import Fusion
 from deixis.query.collection import Numbered, with_all_copies
-from deixis.query.hit import Hit
+from deixis.query.hit import Hit, MomentMatch
 from deixis.query.ranking.matches import conditions_of, fragments_of, matches_of, rounded
 from deixis.query.retrieval.retriever import RankedPhoto
 
@@ -43,6 +43,8 @@ def as_hits(
             duplicates=tuple(shown_path(other, filters) for other in others if other.paths),
             duplicate_ids=tuple(other.id for other in others if other.paths),
             metadata=photo.metadata,
+            time=photo.time,
+            duration=photo.duration,
         )
         yield _with_scores(hit, each, fusion, explain) if isinstance(each, RankedPhoto) else hit
 
@@ -64,4 +66,15 @@ def _with_scores(hit: Hit, ranked: RankedPhoto, fusion: Fusion, explain: bool) -
         conditions=conditions_of(scored, row, matches),
         shares={name: rounded(share[row]) for name, share in scored.shares.items()},
         fragments=fragments_of(scored, row, fusion) if explain else (),
+        moments=_other_moments(ranked) if ranked.other_moments else (),
     )
+
+
+def _other_moments(ranked: RankedPhoto) -> tuple[MomentMatch, ...]:
+    scores = dict(ranked.other_moments)
+    found = [
+        MomentMatch(id, time, score)
+        for (id, time), score in zip(ranked.store.moment_times(scores), scores.values(), strict=True)
+        if time is not None  # or else it was pruned during the search
+    ]
+    return tuple(sorted(found, key=lambda moment: moment.time))

@@ -52,6 +52,7 @@ class RankedPhoto(NamedTuple):
     logit: float
     scored: Scored  # of the photos that were scored with it
     row: int  # its own, in `scored`
+    other_moments: tuple[tuple[int, float], ...] = ()  # the numbers and scores of its video's other matches
 
     @property
     def score(self) -> float:

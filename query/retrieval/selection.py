@@ -1,10 +1,16 @@
-"""Chooses the photos of a search or a listing: those that pass, in order, and stacked if asked."""
+"""Chooses the photos of a search or a listing: those that pass, in order, and stacked if asked.
+
+Moments are ranked as photos are. Here they become one result for each video.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, takewhile
 from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
@@ -15,6 +21,7 @@ from deixis.query.options import HitOptions, Sort
 from deixis.query.ranking.encoded_query import EncodedQuery
 from deixis.query.ranking.ranker import Ranker
 from deixis.query.retrieval.by_date import DateOrder
+from deixis.query.retrieval.moments import MAX_MOMENTS, Moments
 from deixis.query.retrieval.retriever import RankedPhoto, Retriever
 
 T = TypeVar("T", bound=Numbered)
@@ -25,6 +32,8 @@ _LOOKAHEAD_BY_SCORE, LOOKAHEAD_BY_DATE = 48, 8
 _FIRST_STEP, _LONGEST_STEP = 300, 2400  # photos that are scored at a time, in date order
 _SCANNED = 10_000  # photos that are scored in date order, before asking whether the matches are rare
 _RARE = 500  # matches. Fewer are all among the best twice as many of a search by score.
+_AFTER_VIDEOS = 150  # photos. A search that is repeated without some videos is widened to no more than this.
+_SHORT_VIDEO = 300  # moments. All those of a hit's video are scored in full, unless it has more.
 
 
 @dataclass(frozen=True)
@@ -76,32 +85,67 @@ class Selector:
         if sort != Sort.SCORE and (wanted.min_score > 0 or not query.is_pictured):
             return first(self._by_date(search, sort), LOOKAHEAD_BY_DATE)
         found = first(self._by_score(search, k + _SPARE, _LOOKAHEAD_BY_SCORE * stack), _LOOKAHEAD_BY_SCORE)
+        moments = Moments(self.stores)
+        best, beyond = self._with_other_moments(search, found[:k], moments), found[k:]
         if sort == Sort.SCORE:
-            return sorted(found[:k], key=lambda photos: -photos[0].logit) + found[k:]
-        nearest = {StoredPhoto(photos[0].store, photos[0].number): photos for photos in found[:k]}
-        return [nearest[photo] for photo in self.date_order(wanted.filters, sort).among([*nearest])] + found[
-            k:
-        ]
+            return sorted(best, key=lambda photos: -photos[0].logit) + beyond
+        nearest = {moments.first_of(photos[0]): photos for photos in best}
+        return [nearest[photo] for photo in self.date_order(wanted.filters, sort).among([*nearest])] + beyond
 
-    def _best(self, search: _Search, size: int, extra: int = 0) -> list[RankedPhoto]:
-        """Return the best photos of all the indexes, best first, as far as they pass the cut-off."""
+    def _best(
+        self, search: _Search, size: int, extra: int = 0, among: dict[Store, NDArray[np.bool_]] | None = None
+    ) -> list[RankedPhoto]:
+        """Return the best photos of all the indexes, best first, as far as they pass the cut-off.
+
+        `among` narrows some of the indexes to some of their numbers.
+        """
         found = [
             photo
-            for retriever in self._retrievers.values()
-            for photo in retriever.best(search.encoded, search.ranker, size, search.filters, extra)
+            for store, retriever in self._retrievers.items()
+            for photo in retriever.best(
+                search.encoded, search.ranker, size, search.filters, extra, (among or {}).get(store)
+            )
         ]
         return list(takewhile(search.passes, sorted(found, key=lambda photo: -photo.logit)[: size + extra]))
 
     def _by_score(self, search: _Search, size: int, extra: int) -> Iterator[RankedPhoto]:
-        """Yield the photos that pass, best first. The search is widened whenever more are taken."""
-        seen: set[tuple[Store, int]] = set()
+        """Yield the photos that pass, best first. The search is widened whenever more are taken.
+
+        Each wider search leaves out what has been found, with all other moments of the same videos. So
+        a long video fills the shortlist once at most.
+        """
+        unseen: dict[Store, NDArray[np.bool_]] = {}
         while True:
-            found = self._best(search, size, extra)
-            yield from (photo for photo in found if (photo.store, photo.number) not in seen)
+            found = self._best(search, size, extra, unseen)
+            yield from found
             if len(found) < size + extra:
                 return
-            seen.update((photo.store, photo.number) for photo in found)
-            size = 4 * (size + extra)
+            moments = Moments(self.stores)
+            unseen = unseen or {store: np.ones(store.end(), bool) for store in self.stores}
+            distinct = set(map(moments.first_of, found))
+            for store, number in [*moments.expand(distinct), *((one.store, one.number) for one in found)]:
+                unseen[store][number : number + 1] = False  # a slice, since the index may have grown
+            size = 4 * (size + extra) if len(distinct) == len(found) else max(size, _AFTER_VIDEOS)
+
+    def _with_other_moments(
+        self, search: _Search, found: list[list[RankedPhoto]], moments: Moments
+    ) -> list[list[RankedPhoto]]:
+        """Return the same stacks, with each video at the best of its moments, which holds the others."""
+        short, better = list[StoredPhoto](), list[RankedPhoto]()
+        for photo, *_ in found:
+            if (count := len(numbers := moments.videos[photo.store].moments_of(photo.number))) > _SHORT_VIDEO:
+                among = np.zeros(photo.store.end(), bool)
+                among[numbers] = True
+                best = self._retrievers[photo.store].best(
+                    search.encoded, search.ranker, 1 + MAX_MOMENTS, search.filters, among=among
+                )
+                candidates = {each.number: each for each in (photo, *best)}
+                better += moments.collapse(filter(search.passes, candidates.values()))
+            elif count > 1:
+                short.append(StoredPhoto(photo.store, photo.number))
+        better += self._passing(search, iter(short))
+        by_video = {moments.first_of(photo): photo for photo in better}
+        return [[by_video.get(moments.first_of(photo), photo), *copies] for photo, *copies in found]
 
     def _by_date(self, search: _Search, sort: Sort) -> Iterator[RankedPhoto]:
         """Yield the photos that pass, scoring them in date order as they are taken."""
@@ -110,12 +154,22 @@ class Selector:
         yield from self._passing(search, islice(photos, _SCANNED))
         # Scoring a whole large archive for a handful of matches would take minutes.
         if len(order) > 2 * _SCANNED and len(best := self._best(search, 2 * _RARE)) < _RARE:
-            photos = order.among(best, start=_SCANNED)
+            photos = order.among([*map(Moments(self.stores).first_of, best)], start=_SCANNED)
         yield from self._passing(search, photos)
 
     def _passing(self, search: _Search, photos: Iterator[StoredPhoto]) -> Iterator[RankedPhoto]:
-        """Score each of the photos in full, and yield those that pass, in the same order."""
-        return filter(search.passes, self.score_each(search.encoded, search.ranker, photos))
+        return self.matches(search.encoded, search.ranker, photos, search.min_score)
+
+    def matches(
+        self, encoded: EncodedQuery, ranker: Ranker, photos: Iterator[StoredPhoto], min_score: float
+    ) -> Iterator[RankedPhoto]:
+        """Score the photos in full as they are taken, and yield those that pass, in the same order.
+
+        A moment stands for its video, of which every moment is scored, and the best is yielded.
+        """
+        moments = Moments(self.stores)
+        scored = self.score_each(encoded, ranker, moments.expand(photos))
+        return moments.collapse(photo for photo in scored if photo.score >= min_score)
 
     def score_each(
         self, encoded: EncodedQuery, ranker: Ranker, photos: Iterator[StoredPhoto]
@@ -136,11 +190,16 @@ class Selector:
         return self._date_orders(filters, sort != Sort.OLDEST, generations)
 
     def distinct(self, photos: Iterable[T]) -> Iterator[T]:
-        """Yield each photo once, though several indexes hold it, and none that was removed meanwhile."""
+        """Yield each photo and video once, though several indexes hold it, and none that has been removed."""
         twins: set[tuple[Store, int]] = set()  # the photos that were yielded, as other indexes number them
+        videos: set[str] = set()
         for each in photos:
             [photo] = each.store.photos([each.number])
-            if photo.paths and (each.store, each.number) not in twins:
+            if photo.video:
+                if photo.paths and photo.video not in videos:
+                    videos.add(photo.video)
+                    yield each
+            elif photo.paths and (each.store, each.number) not in twins:
                 for store in self.stores:
                     if store is not each.store and (number := store.number_of_id(photo.id)) is not None:
                         twins.add((store, number))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deixis.errors import DeixisError, UsageError
+from deixis.indexer.video.formats import is_video
 from deixis.models.record import RECORD, Records
 from deixis.query.graph import Box
 from deixis.query.lists.row_reader import Row, read_rows
@@ -44,6 +45,7 @@ class Mark:
 def read_marks(path: str, encoding: str | None, is_photo: Callable[[str], bool]) -> Iterator[Mark | str]:
     """Yield each row's mark, or else what is wrong with the row.
 
+    A video's row names its moment by a `time`.
     A relative path is taken from the working folder, or from the file's if only that one `is_photo`.
     """
     for row in read_rows(path, "path", "photo", "file", encoding=encoding):
@@ -51,6 +53,8 @@ def read_marks(path: str, encoding: str | None, is_photo: Callable[[str], bool])
             photo = row.text("path").strip()
             beside = os.path.join(os.path.dirname(path), photo)  # noqa: PTH118, PTH120 (it may be in s3://)
             photo = beside if not is_photo(photo) and is_photo(beside) else photo
+            if row.fields.get("time") not in (None, "") and is_video(photo):
+                photo += f"#t={str(row.fields['time']).strip()}"
             yield Mark(photo, _box(row), _right(row), row.place)
         except DeixisError as error:
             yield str(row.error(error))
@@ -135,7 +139,7 @@ def _box(row: Row) -> Box | None:
 
 def _right(row: Row) -> bool:
     """Return a row's answer. It may be left out only where no other field could have been meant for it."""
-    if row.fields.keys() <= {"path", "photo", "file", "id", "box", *_CORNERS}:
+    if row.fields.keys() <= {"path", "photo", "file", "id", "time", "box", *_CORNERS}:
         return True
     given = str(row.value("right")).strip()
     if given.lower() not in _ANSWERS:

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from deixis.errors import DeixisError, UsageError
+from deixis.indexer.sources.frames import split_time
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.reader import Store
 from deixis.models.backbone.text_encoder import TextEncoder
@@ -43,6 +44,7 @@ def teach(
     name, store = plain_name(name), Store.open(index)
 
     def is_photo(path: str) -> bool:
+        path = split_time(path)[0]
         return store.number_of_path(path) is not None or Path(path).is_file()
 
     is_file = isinstance(examples, str | os.PathLike)

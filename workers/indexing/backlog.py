@@ -11,7 +11,6 @@ _BATCH_BYTES = 256 << 20  # a worker holds the files of a few batches at once
 class Backlog:
     def __init__(self, files: Iterable[PendingFile]) -> None:
         self.returned: deque[PendingFile] = deque()  # handed back by a node that could not process them
-        self.suspects: deque[PendingFile] = deque()  # held by a worker when it was lost
         self._fresh = iter(files)
 
     def take(self, most: int) -> list[PendingFile]:

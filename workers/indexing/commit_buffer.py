@@ -1,5 +1,6 @@
 """Collects the result of each file of a run, counts the results, and commits them in batches."""
 
+import os
 import time
 import zlib
 from collections.abc import Iterable
@@ -8,12 +9,13 @@ from typing import Any, Literal, TypeAlias
 from deixis.indexer.metadata.places import with_place
 from deixis.indexer.sources.listing import PendingFile
 from deixis.indexer.sources.root import Root
-from deixis.indexer.store.edit import Edit, FileResult
-from deixis.indexer.store.layout import CRC, PHOTO, with_crc
+from deixis.indexer.store.edit import Edit, FileResult, SpanResult
+from deixis.indexer.store.layout import CRC, FILE, PHOTO, with_crc
 from deixis.indexer.store.reader import Failure
 from deixis.indexer.store.transaction import Transaction
+from deixis.indexer.store.videos import Span, first_moment, read_moment, read_spans
 from deixis.indexer.store.writer import BATCH, Writer
-from deixis.workers.indexing.photo_worker import Features
+from deixis.workers.indexing.replies import Features
 from deixis.workers.indexing.summary import FAILURES_KEPT, RunCounts
 
 Lacking: TypeAlias = Literal["cells", "pixel hash"] | None
@@ -26,8 +28,9 @@ class CommitBuffer:
         """`roots` are committed with the first files, so that an unfinished run shows its sources."""
         self.counts = RunCounts()
         self._writer, self._roots = writer, iter(roots)
-        self._results: list[FileResult] = []
+        self._results: list[FileResult | SpanResult] = []
         self._digests: set[bytes] = set()  # of the features that wait in `_results`
+        self._finished_videos: set[bytes] = set()  # whose files wait there
         self._committed = time.monotonic()
 
     def known(self, digests: list[bytes]) -> dict[bytes, Lacking]:
@@ -58,6 +61,36 @@ class CommitBuffer:
 
         return self._writer.store.database.read(read)
 
+    def has_video(self, digest: bytes) -> bool:
+        """Return whether all the moments of a video are known."""
+        first = self._writer.store.database.read(lambda tables: first_moment(tables, digest))
+        return first is not None or digest in self._finished_videos
+
+    def stored_spans(self, digest: bytes) -> dict[Span, list[int]]:
+        """Return the committed spans of an unfinished video, each with the numbers of its moments."""
+        return self._writer.store.database.read(lambda tables: read_spans(tables, digest))
+
+    def stored_video(self, path: str) -> bytes | None:
+        """Return the hash that a video's file had when it was indexed."""
+
+        def read(tables: Transaction) -> bytes | None:
+            entry = (key := tables.file_key(os.fsencode(path))) and tables.get("files", key)
+            moment = read_moment(tables, FILE.unpack_from(entry)[2]) if entry else None
+            return moment.video if moment else None
+
+        return self._writer.store.database.read(read)
+
+    def add_span(self, span: SpanResult) -> None:
+        self.counts.moments_added += len(span.moments)
+        self._results.append(span)
+
+    def add_video(self, file: PendingFile, digest: bytes) -> None:
+        """Record a video whose every span has been added, in this run or an earlier one."""
+        self.counts.added += 1
+        self.counts.videos_added += 1
+        self._finished_videos.add(digest)
+        self._append(file, digest, is_video=True)
+
     def add(self, file: PendingFile, digest: bytes, pixels: bytes, features: Features) -> None:
         self.counts.added += 1
         self._digests.add(digest)
@@ -67,7 +100,7 @@ class CommitBuffer:
         self.counts.cells_added += 1
         self.reuse(file, digest, pixels=pixels, cells=features.record)
 
-    def reuse(self, file: PendingFile, digest: bytes, **parts: bytes | None) -> None:
+    def reuse(self, file: PendingFile, digest: bytes, **parts: Any) -> None:
         """Record a file whose features the index had. `parts` are the fields of `FileResult` to add."""
         if file.unchanged:
             self.counts.unchanged += 1
@@ -97,7 +130,7 @@ class CommitBuffer:
             self.commit()
 
     def commit(self) -> None:
-        results, self._results, self._digests = self._results, [], set()
+        results, self._results, self._digests, self._finished_videos = self._results, [], set(), set()
         if results:
             self._writer.edit(self._roots, Edit.set_root)
             self._writer.commit(results)

@@ -23,9 +23,10 @@ from deixis.indexer.store.writer import Writer, exists, require_unused
 from deixis.indexer.upkeep.erase import erase_remnants
 from deixis.indexer.upkeep.prune import count_prunable, prune_features
 from deixis.indexer.upkeep.refresh_categories import refresh_categories
+from deixis.indexer.video.formats import is_video
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
-from deixis.workers.indexing.summary import Forecast, RunCounts, StageProgress, Summary
+from deixis.workers.indexing.summary import Forecast, RunCounts, StageProgress, Summary, estimate_moments
 
 if TYPE_CHECKING:
     from deixis.workers.indexing.photo_worker import ModelFactory
@@ -47,6 +48,7 @@ def index(
     address: str | None = None,
     exclude: Sequence[str] = (),
     include: Sequence[str] = (),
+    videos: bool | None = None,
     prune: bool = False,
     retry_failed: bool = False,
     detector: str | None = None,
@@ -65,6 +67,7 @@ def index(
     A file that changes in the `settle` seconds after the scan is left for a later run.
     Whatever stops the run, what was committed is searchable, and the next run goes on from there.
     The index remembers the patterns in `exclude`, and `include` lifts an exclusion or a removal.
+    With `videos` False, these sources' videos are left out until a run gives True.
     `timeout` is the seconds that a photo may take to decode, and `wait` those that a cluster may offer no
     worker. `notify` hears of nodes that join, leave or fail. `model` stands in for the backbones.
     """
@@ -96,15 +99,17 @@ def index(
                 notify=notify or _ignore,
             )
 
-        plan = make_plan(scans, writer.store, retry_failed, partial(report, "Scanning"), exclude, include)
+        plan = make_plan(
+            scans, writer.store, retry_failed, partial(report, "Scanning"), exclude, include, videos
+        )
         # This comes first, so that what is excluded stays out of the results however the run ends.
         writer.store.database.write(plan.remember)
         writer.edit(plan.excluded, Edit.remove)
         writer.edit(plan.dropped_roots, Edit.remove_root)
         refresh_categories(writer, heads, partial(report, "Applying new heads"))
         counts = read(plan)
-        raw_files = plan.resolve_raw_pairs(decoded=StoredFiles(writer.store).is_searchable)
-        counts.extend(read(Plan(pending=raw_files)))
+        companions = plan.resolve_pairs(decoded=StoredFiles(writer.store).is_searchable)
+        counts.extend(read(Plan(pending=companions)))
         # This comes last, so that a photo which was moved is never missing from the results.
         writer.edit(plan.gone, Edit.remove)
         pruned = prune_features(writer) if prune else 0
@@ -115,6 +120,8 @@ def index(
         seconds = time.monotonic() - began
         return Summary(
             added=counts.added,
+            videos_added=counts.videos_added,
+            moments_added=counts.moments_added,
             reused=counts.reused,
             cells_added=counts.cells_added,
             metadata_read=len(plan.without_metadata),
@@ -124,8 +131,9 @@ def index(
             failed_before=plan.known_failures,
             vanished=counts.vanished,
             kept=plan.kept,
+            needing_pyav=plan.needing_pyav,
             pruned=pruned,
-            photos=writer.store.count(),
+            **writer.store.media_counts()._asdict(),
             seconds=round(seconds, 3),
             rate=round(counts.added / seconds, 3),
             devices=sorted(counts.devices),
@@ -146,28 +154,35 @@ def forecast(
     workers: int | None = None,
     exclude: Sequence[str] = (),
     include: Sequence[str] = (),
+    videos: bool | None = None,
     prune: bool = False,
     retry_failed: bool = False,
     progress: StageProgress | None = None,
 ) -> Forecast:
     """Return what `index` would do. Nothing is written, and no model is loaded."""
     scans, store = _open(sources, Path(index_folder).absolute())
-    plan = make_plan(scans, store, retry_failed, partial(progress or _ignore, "Scanning"), exclude, include)
-    plan.resolve_raw_pairs(decoded=lambda _: True)
+    plan = make_plan(
+        scans, store, retry_failed, partial(progress or _ignore, "Scanning"), exclude, include, videos
+    )
+    plan.resolve_pairs(decoded=lambda _: True)
     rate = store and store.meta("rate")
-    work = len(plan.pending) + len(plan.without_cells) * _TIME_OF_CELLS
+    moments = [estimate_moments(file) for file in plan.pending if is_video(file.path)]
+    pictures = len(plan.pending) - len(moments) + sum(moments)
+    work = pictures + len(plan.without_cells) * _TIME_OF_CELLS
     return Forecast(
         to_read=len(plan.pending),
+        videos_to_read=len(moments),
         cells_to_add=len(plan.without_cells),
         metadata_to_read=len(plan.without_metadata),
         skipped=plan.unchanged,
         removed=len(plan.gone) + len(plan.excluded),
         failed_before=plan.known_failures,
         kept=plan.kept,
+        needing_pyav=plan.needing_pyav,
         pruned=count_prunable(store, chain(plan.gone, plan.excluded)) if store and prune else 0,
         seconds=round(work / (rate or _PHOTOS_PER_CORE_SECOND * core_count(workers)), 1),
         rate_measured=bool(rate),
-        disk_bytes=len(plan.pending) * _BYTES_PER_PHOTO + len(plan.without_cells) * _BYTES_OF_CELLS,
+        disk_bytes=pictures * _BYTES_PER_PHOTO + len(plan.without_cells) * _BYTES_OF_CELLS,
         unsupported=unsupported_under(plan.roots.values()),
         paired=plan.paired.total(),
         excluded=plan.exclusions_in_force(),

@@ -1,4 +1,4 @@
-"""The worker that turns photos into features, as a Ray actor or in a child process.
+"""The worker that turns photos and videos into features, as a Ray actor or in a child process.
 
 A batch takes three calls: `read`, `decode` and `extract`. After the first the driver says which contents
 are new, and since it knows which call hung or crashed, it can tell a bad photo from a slow model. Calls for
@@ -6,6 +6,8 @@ different batches run side by side, which keeps decoding ahead of the model. Pix
 
 For a photo that the index has, but without its cells, only the smaller model runs. For one whose pixels
 it has, as when only the tags were edited, none does.
+
+A video is hashed and probed once. Each of its spans then alternates between `decode_span` and `extract`.
 """
 
 import hashlib
@@ -15,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,16 +25,24 @@ from PIL import Image
 
 from deixis.errors import DeixisError, GpuError
 from deixis.indexer.decoding.decode import DecodeError, Picture, decode
-from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.metadata.read import MAX_SIDECAR_BYTES, read_metadata
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.listing import PendingFile, SourceError
 from deixis.indexer.store.layout import digest
+from deixis.indexer.store.videos import Span
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.heads import Heads
 from deixis.models.record import Records
-
-Device = Literal["cpu", "cuda"]
+from deixis.workers.indexing.replies import (
+    Content,
+    DecodedMoments,
+    Device,
+    Features,
+    LoadedModel,
+    Problem,
+    VideoContent,
+)
+from deixis.workers.indexing.video_reader import VideoReader
 
 _READERS = 8  # threads; reading waits on disks and networks, so even one core gets several
 
@@ -64,33 +74,6 @@ class ModelConfig:
     factory: ModelFactory | None = None
 
 
-@dataclass(frozen=True)
-class LoadedModel:
-    device: Device
-    batch: int
-
-
-@dataclass(frozen=True)
-class Features:
-    record: bytes  # a RECORD, or a CELL_PART if only the cells were asked for
-
-
-@dataclass(frozen=True)
-class Content:
-    """What reading a file gave."""
-
-    digest: bytes
-    metadata: Metadata
-    sidecars_read: bool  # false if any of its sidecars could not be read
-
-
-@dataclass(frozen=True)
-class Problem:
-    """An error, sent as a value so that a call which raises can only mean that the worker is lost."""
-
-    reason: str
-
-
 class PhotoWorker:
     def __init__(self, config: ModelConfig, gpu: bool, threads: int) -> None:
         self._config, self._gpu, self._threads = config, gpu, threads
@@ -99,6 +82,7 @@ class PhotoWorker:
         self._loaded: LoadedModel | Problem | None = None
         self._files: dict[int, list[bytes]] = {}
         self._pictures: dict[int, list[Picture]] = {}
+        self._videos = VideoReader(threads)
 
     def ping(self) -> None:
         """Do nothing. The reply tells the supervisor that the worker has started."""
@@ -157,6 +141,27 @@ class PhotoWorker:
         return list(
             self._decoders.map(lambda one: one if isinstance(one, Problem) else hash_picture(one), found)
         )
+
+    def hash_video(self, path: str) -> bytes | Problem:
+        return self._videos.hash(path)
+
+    def probe_video(self, file: PendingFile, digest: bytes) -> VideoContent | Problem:
+        return self._videos.probe(file, digest, _read_sidecars(file))
+
+    def decode_span(self, batch: int, path: str, span: Span) -> DecodedMoments | Problem:
+        """Decode a span's next moments, as many as the model takes at once. They are held for `extract`."""
+        found = self._videos.next_moments(batch, path, span, self._model.side, self._model.batch)
+        if isinstance(found, Problem):
+            return found
+        moments, damage = found
+        if pictures := [moment.picture for moment in moments]:
+            self._pictures[batch] = pictures
+        times, hashes = [moment.time for moment in moments], list(map(hash_picture, pictures))
+        return DecodedMoments(times, hashes, is_last=len(moments) < self._model.batch, damage=damage)
+
+    def close_span(self, batch: int) -> None:
+        """Give up a span before its end."""
+        self._videos.close_span(batch)
 
     def extract(self, batch: int, cells_only: Sequence[bool | None]) -> list[Features | Problem] | Problem:
         """Return an outcome for each picture, or one problem if it is the model that does not work.

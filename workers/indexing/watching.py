@@ -19,7 +19,7 @@ from deixis.indexer.store.reader import Store
 from deixis.workers.indexing import job
 from deixis.workers.indexing.summary import Summary
 
-_FIRST_RUN_ONLY = ("exclude", "include", "retry_failed")
+_FIRST_RUN_ONLY = ("exclude", "include", "videos", "retry_failed")
 _BUSY_SECONDS = 5  # between tries while another command writes to the index
 _RESCAN_SECONDS = 24 * 3600  # for changes that raise no notification, as to the target of a linked file
 

@@ -18,10 +18,11 @@ from PIL import Image, ImageColor
 from typer.testing import CliRunner
 
 from deixis.cli.app import app
-from deixis.cli.output.drawing import copy_path, draw_boxes
+from deixis.cli.output.drawing import SIDE, copy_path, draw_boxes
 from deixis.cli.output.palette import colour
 from deixis.cli.output.results import print_table
 from deixis.errors import UsageError
+from deixis.indexer.decoding.decode import decode
 from deixis.query.hit import FragmentMatch, Hit, Match
 
 ALL = ("--min-score", 0)
@@ -212,7 +213,7 @@ def test_drawn_boxes_lie_on_the_upright_photo(hits, search, gallery, tmp_path):
 def test_a_drawing_takes_the_longest_name_and_leaves_the_photo_alone(gallery, tmp_path):
     photo = Path(shutil.copy(gallery.upright, tmp_path / ("é" * 125 + ".jpg")))
     copy = copy_path(str(tmp_path), photo.stem, [str(photo)])
-    draw_boxes(photo.read_bytes(), [Match("a flag", (0, 0, 120, 500), 0.9, 1)], copy)
+    draw_boxes(decode(photo.read_bytes(), SIDE, fit=True), [Match("a flag", (0, 0, 120, 500), 0.9, 1)], copy)
     assert Image.open(copy).size == (600, 500)
     assert photo.read_bytes() == gallery.upright.read_bytes()
 

@@ -24,13 +24,13 @@ def test_photos_are_found_whatever_their_extension_and_the_rest_is_counted(tmp_p
     photos = ["a.JPG", "b.Heic", "deep/er/c.tiff", "jpg", "misnamed.txt", "shot.jpg_large", "x.jpg/y.png"]
     make(tmp_path, *photos)
     make(
-        tmp_path, "film.MOV", "clip.mov", "a.JPG.xmp", "README", "BMW.txt", data=b"BMW service history, 1998"
+        tmp_path, "film.WMV", "clip.wmv", "a.JPG.xmp", "README", "BMW.txt", data=b"BMW service history, 1998"
     )
     make(tmp_path, "empty.jpg", data=b"")
     os.mkfifo(tmp_path / "pipe.jpg")
     scan = Scan(str(tmp_path))
     assert names(scan) == sorted([*photos, "empty.jpg"])
-    assert scan.unsupported == {".mov": 2, ".txt": 1, "no extension": 1}
+    assert scan.unsupported == {".wmv": 2, ".txt": 1, "no extension": 1}
 
 
 def test_clutter_and_the_index_are_skipped(tmp_path):

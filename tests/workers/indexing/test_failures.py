@@ -19,11 +19,11 @@ def test_a_bad_file_is_listed_and_left_alone_until_it_changes_or_the_user_asks(t
     (root / "empty.jpg").touch()
     for name in ("junk.jpg", "junk copy.jpg"):
         (root / name).write_bytes(b"\xff\xd8\xff" + bytes(100))
-    for name in ("film.mov", "notes.txt", "more.txt"):
+    for name in ("film.wmv", "notes.txt", "more.txt"):
         (root / name).write_text("something else")
 
     summary = index(root, folder)
-    assert (summary.added, summary.failed, summary.unsupported) == (2, 3, {".txt": 2, ".mov": 1})
+    assert (summary.added, summary.failed, summary.unsupported) == (2, 3, {".txt": 2, ".wmv": 1})
     assert reasons(folder).keys() == {"empty.jpg", "junk.jpg", "junk copy.jpg"}
     assert reasons(folder)["empty.jpg"] == "the file is empty"
     again = index(root, folder)

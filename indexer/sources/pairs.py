@@ -1,7 +1,7 @@
-"""Tells which RAW files are the same shot as a JPEG or HEIC file beside them.
+"""Finds *companions*: RAW files and Live Photos' clips that are the same shot as a JPEG or HEIC file.
 
-Cameras reuse names, so a pair must also share its time. EXIF writes times as plain text in every container
-(TIFF, CR3, RAF, HEIF, JPEG), so they are found without a decoder, which could hang or crash the scan.
+Cameras reuse names, so a RAW file must also share the time. EXIF writes times as plain text in every
+container (TIFF, CR3, RAF, HEIF, JPEG), so they are found without a decoder, which could hang the scan.
 """
 
 import hashlib
@@ -18,7 +18,10 @@ from deixis.indexer.sources import locations
 from deixis.indexer.sources.folder_records import FolderRecord
 from deixis.indexer.sources.listing import SourceError
 from deixis.indexer.sources.paths import fold_name
+from deixis.indexer.video.formats import is_video
+from deixis.indexer.video.live_photos import CLIP_EXTENSIONS, is_live_photo
 
+_COMPANIONS = RAW | CLIP_EXTENSIONS
 _METADATA_BYTES = 2**18  # read from the start of a file and, if they hold no time, from its end
 _TOLERANCE = timedelta(seconds=2)  # phones stamp the two files of a shot separately
 _EXIF_TIME = re.compile(rb"(\d{4}):(\d\d):(\d\d) (\d\d):(\d\d):(\d\d)")
@@ -26,10 +29,10 @@ _EXIF_TIME = re.compile(rb"(\d{4}):(\d\d):(\d\d) (\d\d):(\d\d):(\d\d)")
 _PIXEL_SUFFIX = re.compile(r"\.raw-\d\d(\..*)?$")
 
 
-def find_raw_pairs(
+def find_pairs(
     folder: str, files: Mapping[str, tuple[int, int]], before: FolderRecord, record: FolderRecord
 ) -> dict[str, list[str]]:
-    """Return, by the name of each RAW file that has any, the developed files of the same shot.
+    """Return, by the name of each companion, the developed files of the same shot.
 
     `files` holds each name's size and stamp. The verdicts go into `record`, and those in `before` are
     reused if the files have not changed, so that a rescan opens none.
@@ -45,19 +48,19 @@ def find_raw_pairs(
         if None in verdicts:
             record.pairs_digest = ""  # the next scan tries again
     same_shot = defaultdict(list)
-    for (raw, developed), verdict in zip(pairs, record.same_shot, strict=True):
+    for (companion, developed), verdict in zip(pairs, record.same_shot, strict=True):
         if verdict == "1":
-            same_shot[raw].append(developed)
+            same_shot[companion].append(developed)
     return dict(same_shot)
 
 
 def _pairs_by_name(files: Mapping[str, tuple[int, int]]) -> list[tuple[str, str]]:
-    raws = sorted(name for name in files if name.rpartition(".")[2].lower() in RAW)
+    others = sorted(name for name in files if name.rpartition(".")[2].lower() in _COMPANIONS)
     developed = defaultdict(list)
-    for name in sorted(files) if raws else ():
+    for name in sorted(files) if others else ():
         if name.rpartition(".")[2].lower() in PAIRED_WITH_RAW and files[name][0]:
             developed[_shot_name(name)].append(name)
-    return [(raw, name) for raw in raws for name in developed.get(_shot_name(raw), ())]
+    return [(other, name) for other in others for name in developed.get(_shot_name(other), ())]
 
 
 def _shot_name(name: str) -> str:
@@ -67,6 +70,10 @@ def _shot_name(name: str) -> str:
 def _is_same_shot(folder: str, pair: tuple[str, str]) -> bool | None:
     """Return whether two files of one name were taken together, or None if one cannot be read."""
     try:
+        if is_video(pair[0]):
+            clip, still = (locations.reading(f"{folder}/{name}") for name in pair)
+            with clip as clip_file, still as still_file:
+                return is_live_photo(clip_file, still_file)
         first, second = (_capture_time(f"{folder}/{name}") for name in pair)
     except SourceError:
         return None
