@@ -10,6 +10,8 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
+from deixis.indexer.video.clip import Clip
+
 os.environ.setdefault("SVT_LOG", "0")  # the AV1 encoder prints its settings
 
 RATE = 10  # frames a second
@@ -49,6 +51,7 @@ def video(
     muxer=None,
     encoder=None,
     prepare=None,
+    cover=False,
     **settings,
 ):
     """The bytes of a video of `frames`, which are RGB arrays of one even size, or PyAV's frames.
@@ -70,6 +73,7 @@ def video(
     with NamedTemporaryFile() as file:  # moving the index to the front needs a file with a name
         with av.open(file.name, "w", CONTAINERS[extension], container_options=muxer) as container:
             container.metadata.update(tags or {})
+            cover_packets = add_cover(container) if cover else list
             stream = container.add_stream(name, rate, {"g": str(2 * rate)} | options | (encoder or {}))
             context = stream.codec_context
             context.width, context.height, context.thread_count = frames[0].width, frames[0].height, 1
@@ -78,6 +82,7 @@ def video(
                 setattr(context, setting, value)
             if prepare:
                 prepare(stream)
+            container.mux(cover_packets())
             for number, frame in enumerate(frames):
                 frame.pts = round(1000 * times[number]) if times else number
                 frame.time_base = context.time_base
@@ -91,13 +96,38 @@ def film(pictures, seconds=2, extension="mp4", codec=None, **options):
     return video(shots(pictures, seconds, options.get("rate", RATE)), extension, codec, **options)
 
 
+def add_cover(container, size=(320, 320)):
+    """Give an MP4 file that is being written cover art, and return a function that gives its packets."""
+    stream = container.add_stream("mjpeg", 1, width=size[0], height=size[1], pix_fmt="yuvj420p")
+    stream.disposition = av.stream.Disposition.attached_pic
+    return lambda: stream.encode(av.VideoFrame.from_ndarray(scene(99, size)))
+
+
+def moments_of(data, span=None, side=160):
+    """A video's moments, which are taken in spans of `span` seconds, each from a newly opened file."""
+    with Clip(BytesIO(data)) as clip:
+        duration = clip.duration
+    found = []
+    for start in np.arange(0, duration, span or duration).tolist():
+        with Clip(BytesIO(data)) as clip:
+            found += clip.moments(start, min(start + (span or duration), duration), side)
+    return found
+
+
+def error(picture, pixels):
+    """The mean difference in levels between a decoded picture and the pixels that it should have."""
+    assert picture.pixels.shape == pixels.shape
+    return np.abs(picture.pixels.astype(int) - pixels).mean()
+
+
 def sound_only():
-    """The bytes of an MP4 file that holds a second of silence and no picture."""
+    """The bytes of an MP4 file that holds a second of silence, and cover art as its only picture."""
     with av.open(file := BytesIO(), "w", "mp4") as container:
         stream = container.add_stream("aac", 8000, layout="mono")
         silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
         silence.sample_rate = 8000
-        container.mux([*stream.encode(silence), *stream.encode()])
+        cover = add_cover(container)
+        container.mux([*cover(), *stream.encode(silence), *stream.encode()])
     return file.getvalue()
 
 

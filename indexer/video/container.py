@@ -1,7 +1,6 @@
 """Opens a video's container in such a way that FFmpeg reads the given file and nothing else."""
 
 import os
-import warnings
 from typing import BinaryIO, NoReturn
 
 import av
@@ -14,17 +13,9 @@ from deixis.indexer.decoding.decode import DecodeError
 MAX_FRAME_PIXELS = 80_000_000  # 8K has 33 million, and 12K just under this limit
 
 _BUFFER_BYTES = 1 << 20  # each read from S3 is a request
-_OPTIONS = {
-    # Playlists and scripts are demuxers too (hls, dash, concat), and FFmpeg chooses one by the content.
-    "format_whitelist": "avi,matroska,mov,mpegts",
-    "protocol_whitelist": "none",
-    "enable_drefs": "0",  # a MOV file's references to other files
-    "export_xmp": "1",
-}
+# Playlists and scripts are demuxers too (hls, dash, concat), and FFmpeg chooses a demuxer by the content.
+_WHITELISTS = {"format_whitelist": "avi,matroska,mov,mpegts", "protocol_whitelist": "none"}
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
-
-# Two of the options are known to the MOV demuxer alone.
-warnings.filterwarnings("ignore", category=av.UnusedOptionWarning, module=__name__)
 
 
 class FileReader:
@@ -67,22 +58,13 @@ def open_video(reader: FileReader) -> tuple[InputContainer, VideoStream]:
     """Return the container at its start, and its main video stream. All other streams are switched off."""
     if not reader.size:
         raise DecodeError("the file is empty")
-    reader.seek(0)
-    try:
-        container = av.open(
-            reader,
-            "r",
-            container_options=_OPTIONS,
-            options={"max_pixels": str(MAX_FRAME_PIXELS)},  # opening a file decodes its first frames
-            buffer_size=_BUFFER_BYTES,
-            io_open=_refuse_other_file,
-        )
-    except av.FFmpegError as error:
-        reader.raise_read_error()
-        raise DecodeError("a damaged video, or not a video in a supported format") from error
+    # Opening a file decodes its first frames, so the limit must hold from here on.
+    container = _open_container(reader, {"max_pixels": str(MAX_FRAME_PIXELS), "export_xmp": "1"})
     try:
         reader.raise_read_error()
         stream = _main_stream(container)
+        if not _pixels(stream):
+            _check_stated_size(reader)
     except BaseException:
         container.close()
         raise
@@ -90,6 +72,30 @@ def open_video(reader: FileReader) -> tuple[InputContainer, VideoStream]:
         if other.index != stream.index:
             other.discard = Discard.all
     return container, stream
+
+
+def _open_container(reader: FileReader, options: dict[str, str]) -> InputContainer:
+    reader.seek(0)
+    try:
+        return av.open(
+            reader,
+            "r",
+            container_options=_WHITELISTS,
+            options=options,
+            buffer_size=_BUFFER_BYTES,
+            io_open=_refuse_other_file,
+        )
+    except av.FFmpegError as error:
+        reader.raise_read_error()
+        raise DecodeError("a damaged video, or not a video in a supported format") from error
+
+
+def _check_stated_size(reader: FileReader) -> None:
+    """Raise if the frames are too large. No decoder runs, since one that refuses a size forgets it."""
+    position = reader.tell()
+    with _open_container(reader, {"codec_whitelist": "none"}) as container:
+        _main_stream(container)
+    reader.seek(position)
 
 
 def _main_stream(container: InputContainer) -> VideoStream:

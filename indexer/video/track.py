@@ -1,9 +1,10 @@
 """Decodes the frames of a video's main stream from any time onwards, and passes over damage."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain, dropwhile
+from itertools import chain, takewhile
 from typing import BinaryIO, NamedTuple
 
 import av
@@ -16,6 +17,7 @@ MAX_SECONDS = 48 * 3600
 
 _SKIPPING_RATE = 20  # frames a second, from which those that no other frame refers to are not decoded
 _FIRST_FRAME_SECONDS = 60  # a video with no frame that can be decoded in this time counts as damaged
+_HELD_BYTES = 32 << 20  # of packets, while it is not known whether a later keyframe makes them needless
 
 
 class TimedFrame(NamedTuple):
@@ -30,7 +32,8 @@ class Track:
         self._reader, self._threads = FileReader(file), threads
         self._open()
         self._tick = float(self._stream.time_base)
-        self._origin = (self._stream.start_time or 0) * self._tick
+        self._origin = (self._container.start_time or 0) / av.time_base  # where a player's clock reads zero
+        self._start = 0 if self._stream.start_time is None else self._time(self._stream.start_time)
         self.tags = {**self._stream.metadata, **self._container.metadata}
         self.pixel_aspect = float(self._stream.sample_aspect_ratio or 1)
         self.stated_duration = self._stated_duration()
@@ -43,14 +46,14 @@ class Track:
         """The length in seconds. If the file does not state it, every packet is read to find it."""
         seconds = self.stated_duration
         if seconds is None:
-            ends = (self._time(packet.pts) + (packet.duration or 0) * self._tick for packet in self._seek(0))
-            seconds = max(ends, default=0)
+            packets = (packet for packet in self._packets_from(0) if packet.pts is not None)
+            seconds = max((self._time((each.pts or 0) + (each.duration or 0)) for each in packets), default=0)
         if seconds > MAX_SECONDS:
             raise DecodeError(f"{seconds / 3600:.1f} hours is over the limit of {MAX_SECONDS // 3600} hours")
         return max(round(seconds, 3), 0.001)
 
     def first_frame(self) -> TimedFrame:
-        first = next(self.frames(0, _FIRST_FRAME_SECONDS), None)
+        first = next(self.frames(0, self._start + _FIRST_FRAME_SECONDS), None)
         if first is None:
             raise DecodeError("a damaged video: no frame can be decoded")
         return first
@@ -58,21 +61,21 @@ class Track:
     def frames(self, start: float, end: float) -> Iterator[TimedFrame]:
         """Yield the intact frames from the last keyframe at or before `start` until a little after `end`.
 
-        A frame has the same time and the same pixels whatever `start` is.
+        A frame has the same time and the same pixels whatever `start` is. Damage costs the frames up to the
+        next keyframe, which are built on it.
         """
-        packets = self._seek(start)
+        packets = self._packets_from(start)
         decoder = self._stream.codec_context
         decoder.flush_buffers()
         keyframe_time, is_intact = None, True
         for packet in packets:
-            # No frame is shown before it is decoded, so none that follows this packet is wanted.
-            if self._time(packet.dts) > min(end, MAX_SECONDS) and packet.dts is not None:
+            if self._is_after(packet, min(end, MAX_SECONDS)):
                 break
             time = self._time(packet.pts)
             if keyframe_time is None or (packet.is_keyframe and not is_intact):
                 keyframe_time, is_intact = time, True
             # In an open group of pictures, those shown before the keyframe need the group before it.
-            if not is_intact or time < keyframe_time:
+            if not is_intact or (packet.pts is not None and time < keyframe_time):
                 continue
             try:
                 frames = [] if packet.is_corrupt else decoder.decode(packet)
@@ -81,7 +84,9 @@ class Track:
                 frames, is_intact = [], False
             yield from self._timed(frames)
             if not is_intact:
-                yield from self._drain()
+                held = self._drain()
+                if not frames:  # or else these follow a damaged frame
+                    yield from held
         yield from self._drain()
 
     def _open(self) -> None:
@@ -94,34 +99,56 @@ class Track:
             decoder.skip_frame = "NONREF"
 
     def _stated_duration(self) -> float | None:
+        index, size = self._stream.index_entries, self._reader.size
+        missing = bisect_left(range(len(index)), size, key=lambda entry: index[entry].pos)
+        if missing < len(index):  # the file is truncated, and its index tells where
+            return max(0, self._time(index[missing].timestamp))
         if self._container.duration_estimation_method == "bitrate":
             return None
-        if self._stream.duration and self._stream.duration > 0:
-            return self._stream.duration * self._tick
-        if self._container.duration and self._container.duration > 0:
-            return self._container.duration / av.time_base
-        return None
+        if self._stream.duration:
+            seconds = self._start + self._stream.duration * self._tick
+        else:  # Matroska states the time of the end, which is the length only if the start is at zero
+            seconds = (self._container.duration or 0) / av.time_base - max(0, self._origin)
+        return seconds if seconds > 0 else None
 
-    def _seek(self, time: float) -> Iterator[av.Packet]:
-        """Return the packets from a keyframe at or before `time`, or else from the start of the file.
+    def _packets_from(self, time: float) -> Iterator[av.Packet]:
+        """Return the packets from the last keyframe at or before `time`, or else from the start of the file.
 
         A seek in a transport stream lands between keyframes, and one in a damaged index anywhere. So the
-        keyframe that follows is checked, and the seek is repeated from further back if that is too late.
+        seek is repeated from further back until it passes a keyframe on the way to `time`.
         """
+        was_at_start, self._is_at_start = self._is_at_start, False
         margin = 0
         while margin < time:
-            self._is_at_start = False
+            was_at_start = False
             with suppress(av.FFmpegError):
                 self._container.seek(round((self._origin + time - margin) / self._tick), stream=self._stream)
-                packets = dropwhile(lambda packet: not packet.is_keyframe, self._packets())
-                if (keyframe := next(packets, None)) is not None and self._time(keyframe.pts) <= time:
-                    return chain([keyframe], packets)
+                if packets := self._skip_to_keyframe(time, from_start=False):
+                    return packets
             margin = 4 * margin or 1
-        if not self._is_at_start:
+        if not was_at_start:
             self.close()
             self._open()
-        self._is_at_start = False
-        return self._packets()
+            self._is_at_start = False
+        return self._skip_to_keyframe(time, from_start=True) or iter(())
+
+    def _skip_to_keyframe(self, time: float, from_start: bool) -> Iterator[av.Packet] | None:
+        """Return the packets from the last keyframe between here and `time`, or None if there is none.
+
+        The start of a file counts as a keyframe, since some files mark none.
+        """
+        packets = self._packets()
+        held: list[av.Packet] | None = [] if from_start else None
+        held_bytes = 0
+        for packet in packets:
+            if packet.is_keyframe and packet.pts is not None and self._time(packet.pts) <= time:
+                held, held_bytes = [], 0
+            if held is not None:
+                held.append(packet)
+                held_bytes += packet.size
+            if self._is_after(packet, time) or held_bytes > _HELD_BYTES:
+                break
+        return chain(held, packets) if held else None
 
     def _packets(self) -> Iterator[av.Packet]:
         """Yield the packets up to the end of the file, or to damage that the demuxer cannot pass."""
@@ -134,6 +161,10 @@ class Track:
                     yield packet
         self._reader.raise_read_error()
 
+    def _is_after(self, packet: av.Packet, time: float) -> bool:
+        """Return whether the packet is decoded after `time`, so that no frame from it on is shown by then."""
+        return packet.dts is not None and self._time(packet.dts) > time
+
     def _drain(self) -> list[TimedFrame]:
         """Return the frames that the decoder still holds, and make it ready for a keyframe."""
         decoder, frames = self._stream.codec_context, []
@@ -143,8 +174,8 @@ class Track:
         return self._timed(frames)
 
     def _timed(self, frames: list[VideoFrame]) -> list[TimedFrame]:
-        intact = (frame for frame in frames if frame.pts is not None and not _is_damaged(frame))
-        return [TimedFrame(self._time(frame.pts), frame) for frame in intact]
+        intact = takewhile(lambda frame: not _is_damaged(frame), frames)
+        return [TimedFrame(self._time(frame.pts), frame) for frame in intact if frame.pts is not None]
 
     def _time(self, timestamp: int | None) -> float:
         return round((timestamp or 0) * self._tick - self._origin, 3)
