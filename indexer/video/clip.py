@@ -75,7 +75,7 @@ class Clip:
         """Yield in order the moments from `start` up to `end` seconds, sized for a model's input of `side`.
 
         The result depends on nothing but the file and the arguments. It is empty for a span that shows
-        nothing new, or that a truncated file does not reach.
+        nothing new, or that a truncated file does not reach. A span of the whole video has at least one.
         """
         if self._track.stated_duration is not None and start < self.duration <= end:
             end = math.inf  # some files hold more than they state

@@ -20,8 +20,9 @@ _ORIENTATIONS = {
     (0, -1, -1, 0): 7,
     (0, -1, 1, 0): 8,
 }
-_UNSPECIFIED_MATRIX = 2  # in ITU-T H.273
-_STANDARD_DEFINITION = 1024 * 576  # pixels; players assume BT.601 up to this size, and BT.709 above it
+# Codes of ITU-T H.273. FFmpeg applies the usual matrices, and BT.2020's is the nearest to the wide ones.
+_USUAL_MATRICES, _WIDE_MATRICES = (0, 1, 4, 5, 6, 7), (9, 10, 14)
+_STANDARD_DEFINITION = 1024 * 576  # pixels; with no matrix stated, players use BT.709 above this
 _WIDEST_PIXEL = 4  # a pixel aspect past this, either way, is junk
 _SCALING = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
@@ -36,24 +37,28 @@ def frame_picture(frame: VideoFrame, pixel_aspect: float, side: int, fit: bool) 
     """Return the frame as a picture. `side` and `fit` mean what they do in decoding a photo."""
     size = _square_pixel_size(frame, pixel_aspect)
     width, height = fitted_size(size, side) if fit else (min(size[0], side), min(size[1], side))
-    matrix = None
-    if frame.colorspace == _UNSPECIFIED_MATRIX and not frame.format.name.startswith("yuvj"):
-        matrix = Colorspace.ITU709 if frame.width * frame.height > _STANDARD_DEFINITION else Colorspace.ITU601
-    rgb = VideoReformatter().reformat(
-        _top_field(frame) if frame.interlaced_frame else frame,
-        width,
-        height,
-        "rgb24",
-        src_colorspace=matrix,
-        interpolation=_SCALING,
-        threads=1,
-    )
-    image = Image.fromarray(rgb.to_ndarray())
+    whole = _top_field(frame) if frame.interlaced_frame else frame
+    image = to_rgb(whole, (width, height), VideoReformatter(), _SCALING)
     image.info["nclx_profile"] = {
         "color_primaries": frame.color_primaries,
         "transfer_characteristics": frame.color_trc,
     }
     return to_picture(image, size, side, fit, _orientation(frame))
+
+
+def to_rgb(
+    frame: VideoFrame, size: tuple[int, int], scaler: VideoReformatter, how: Interpolation
+) -> Image.Image:
+    """Return the frame scaled to `size`, in RGB of its own primaries and transfer."""
+    matrix = None
+    if frame.colorspace in _WIDE_MATRICES:
+        matrix = Colorspace.BT2020
+    elif frame.colorspace not in _USUAL_MATRICES:
+        is_high_definition = frame.width * frame.height > _STANDARD_DEFINITION
+        is_jpeg = frame.format.name.startswith("yuvj")
+        matrix = Colorspace.ITU709 if is_high_definition and not is_jpeg else Colorspace.ITU601
+    rgb = scaler.reformat(frame, *size, "rgb24", src_colorspace=matrix, interpolation=how, threads=1)
+    return Image.fromarray(rgb.to_ndarray())
 
 
 def _square_pixel_size(frame: VideoFrame, pixel_aspect: float) -> tuple[int, int]:

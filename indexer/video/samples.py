@@ -12,6 +12,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from PIL import Image
 
 from deixis.indexer.video.comparison import Thumbnail
+from deixis.indexer.video.pictures import to_rgb
 from deixis.indexer.video.track import TimedFrame
 from deixis.indexer.video.transitions import is_in_transition
 
@@ -78,9 +79,7 @@ def _on_grid(frames: Iterable[TimedFrame], start: float) -> Iterator[TimedFrame]
 
 
 def _sample(timed: TimedFrame, scaler: VideoReformatter) -> Sample:
-    size = _DETAIL * _COLUMNS, _DETAIL * _ROWS
-    small = scaler.reformat(timed.frame, *size, "rgb24", interpolation=Interpolation.AREA, threads=1)
-    image = Image.fromarray(small.to_ndarray())
+    image = to_rgb(timed.frame, (_DETAIL * _COLUMNS, _DETAIL * _ROWS), scaler, Interpolation.AREA)
     grey = np.asarray(image.convert("L"), np.float32)
     sharpness = sum(float(np.square(np.diff(grey, axis=axis)).mean()) for axis in (0, 1))
     thumbnail = np.ascontiguousarray(

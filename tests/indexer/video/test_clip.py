@@ -126,6 +126,8 @@ def test_an_interlaced_frame_shows_no_combs():
         ((64, 64), Colorspace.ITU709, 1, ColorRange.JPEG),
         ((64, 64), Colorspace.BT2020, 9, ColorRange.MPEG),
         ((64, 64), Colorspace.ITU601, 2, ColorRange.MPEG),  # 2 states nothing, and the size decides
+        ((64, 64), Colorspace.ITU601, 11, ColorRange.MPEG),  # FFmpeg cannot apply these two
+        ((64, 64), Colorspace.BT2020, 10, ColorRange.MPEG),
         ((1280, 720), Colorspace.ITU709, 2, ColorRange.MPEG),
         ((1280, 720), Colorspace.ITU601, 6, ColorRange.MPEG),
     ],
