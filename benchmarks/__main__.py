@@ -12,7 +12,7 @@ from .report import Quick, Work
 
 ALL = (
     *("parser", "quality", "grounding", "sketches", "annotation", "teaching", "ablation"),
-    *("indexing", "driver", "dispatch", "faults"),
+    *("indexing", "driver", "dispatch", "faults", "video"),
     *("search", "recall", "filters", "commands", "lists", "list_speed", "serving", "duplicates"),
 )
 

@@ -9,8 +9,9 @@ import typer
 from deixis.cli.filter_options import say_if_none_passes, with_filter_options
 from deixis.cli.options import Indexes
 from deixis.cli.output.progress import Progress
-from deixis.cli.output.terminal import counted, print_json, printable, say
+from deixis.cli.output.terminal import counted, photos_and_videos, print_json, printable, say
 from deixis.indexer.store.filters import Filters
+from deixis.indexer.video.formats import is_video
 
 
 class GroupFormat(StrEnum):
@@ -40,8 +41,9 @@ def duplicates(
     if not groups:
         say_if_none_passes(indexes, filters)
     spare = sum(len(group.paths) - 1 for group in groups)
+    videos = sum(is_video(group.paths[0]) for group in groups)
     say(
-        f"Found {counted(spare, 'duplicate')} of {counted(len(groups), 'photo')}."
+        f"Found {counted(spare, 'duplicate')} of {photos_and_videos(len(groups) - videos, videos)}."
         if groups
         else "Found no duplicates."
     )

@@ -19,6 +19,7 @@ from deixis.cli.output.terminal import (
     counted,
     duration,
     photos_and_videos,
+    photos_or_videos,
     print_json,
     printable,
     say,
@@ -208,7 +209,7 @@ def _forecast_lines(plan: "Forecast") -> Iterator[str]:
     if plan.metadata_to_read:
         yield f"Would read the metadata of {counted(plan.metadata_to_read, 'unchanged file')}."
     if plan.pruned:
-        yield f"Would drop the features of {counted(plan.pruned, 'photo')}."
+        yield f"Would drop the features of {photos_or_videos(plan.pruned, plan.videos > 0)}."
     basis = "the rate of an earlier run" if plan.rate_measured else "a typical rate on this many CPU cores"
     yield f"Time: about {duration(plan.seconds)}, at {basis}. Disk: about {decimal(plan.disk_bytes)}."
     if plan.videos_to_read:
@@ -245,7 +246,7 @@ def warnings(outcome: "Summary | Forecast") -> Iterator[str]:
         yield f"So are {len(outcome.unavailable) - _MAX_LISTED:,} more places; --format json lists them."
     if outcome.kept:
         yield (
-            f"Kept in the index: {counted(outcome.kept, 'photo')} out of reach. "
+            f"Kept in the index: {photos_or_videos(outcome.kept, outcome.videos > 0)} out of reach. "
             "If the loss is for good, `deixis remove` gives them up."
         )
 

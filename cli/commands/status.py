@@ -6,7 +6,14 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from deixis.cli.options import Index, Report, ReportFormat
-from deixis.cli.output.terminal import by_extension, companions, counted, print_json, printable
+from deixis.cli.output.terminal import (
+    by_extension,
+    companions,
+    counted,
+    photos_and_videos,
+    print_json,
+    printable,
+)
 from deixis.indexer.video import formats
 
 if TYPE_CHECKING:
@@ -60,7 +67,8 @@ def _rows(found: "Overview") -> Iterator[tuple[str, str]]:
         if counts := getattr(found, label.lower()):
             yield label, _listed(counts, _MAX_VALUES)
     if found.prunable:
-        yield "Gone", f"{counted(found.prunable, 'photo')}, with features kept until `deixis index --prune`"
+        gone = photos_and_videos(found.prunable - found.prunable_videos, found.prunable_videos)
+        yield "Gone", f"{gone}, with features kept until `deixis index --prune`"
     for root in found.sources:
         state = f"unavailable at {root.scanned}: {root.unavailable}" if root.unavailable else ""
         yield "Source", f"{root.path} ({state or (f'scanned {root.scanned}' if root.scanned else 'in part')})"

@@ -7,7 +7,7 @@ import typer
 
 from deixis.cli.options import Detector, Index, SceneModel
 from deixis.cli.output.progress import Progress
-from deixis.cli.output.terminal import counted, photos_and_videos, printable, say
+from deixis.cli.output.terminal import counted, photos_and_videos, photos_or_videos, printable, say
 
 
 def backup(
@@ -58,9 +58,15 @@ def remove(
     ] = False,
 ) -> None:
     """Take a source, or part of one, out of the results and of later runs. The photos are not touched."""
+    from deixis.indexer.store.reader import Store
     from deixis.indexer.upkeep import source_folders
 
+    any_videos = len(Store.open(index).videos().moments) > 0
     with Progress("Erasing" if prune else "Publishing") as progress:
         files, pruned = source_folders.remove(index, source, prune, progress)
-    features = f"Dropped the features of {counted(pruned, 'photo')}." if prune else "The features are kept."
+    features = (
+        f"Dropped the features of {photos_or_videos(pruned, any_videos)}."
+        if prune
+        else "The features are kept."
+    )
     print(f"Removed {counted(files, 'file')} from the results. {features}")

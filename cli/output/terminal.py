@@ -30,6 +30,11 @@ def photos_and_videos(photos: int, videos: int, adjective: str = "") -> str:
     return " and ".join(counted(count, f"{adjective} {noun}".lstrip()) for count, noun in counts)
 
 
+def photos_or_videos(count: int, any_videos: bool) -> str:
+    """Return a count in which the two kinds are not told apart."""
+    return counted(count, "photo") + (" or video" if count == 1 else " or videos") * any_videos
+
+
 def companions(count: int) -> str:
     return f"{counted(count, 'file')} (RAW, or a Live Photo's clip)"
 

@@ -73,7 +73,7 @@ def _is_same_shot(folder: str, pair: tuple[str, str]) -> bool | None:
         if is_video(pair[0]):
             clip, still = (locations.reading(f"{folder}/{name}") for name in pair)
             with clip as clip_file, still as still_file:
-                return is_live_photo(clip_file, still_file)
+                return is_live_photo(clip_file, still_file, _capture_time(f"{folder}/{pair[1]}"))
         first, second = (_capture_time(f"{folder}/{name}") for name in pair)
     except SourceError:
         return None

@@ -22,6 +22,7 @@ class Overview(Catalogue):
     video_files: int  # of those
     unfinished_videos: int  # of which an interrupted run has stored a part; they are not searchable
     prunable: int  # photos and videos that have gone, whose features are kept in case they come back
+    prunable_videos: int  # of those
     without_cells: int  # searchable photos whose cells are yet to be computed
     disk_bytes: int
     models: str
@@ -34,15 +35,16 @@ class Overview(Catalogue):
 
 
 def overview(store: Store) -> Overview:
-    roots = store.roots()
+    roots, video_files = store.roots(), store.database.read(file_counts)
     return Overview(
         **vars(catalogue([store])),
         index=str(store.folder),
         **store.media_counts()._asdict(),
-        video_files=store.database.read(lambda tables: sum(file_counts(tables))),
+        video_files=sum(video_files),
         unfinished_videos=store.database.read(count_unfinished),
         files=store.database.read(lambda tables: tables.count("paths")),
         prunable=count_prunable(store),
+        prunable_videos=video_files.count(0),
         without_cells=int(store.lacking_cells().sum()),
         disk_bytes=disk_bytes(store.folder),
         models=str(store.backbones),

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from deixis.errors import UsageError
 from deixis.indexer.sources.locations import Location
 from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.reader import media_counts
 from deixis.models.heads import HeadsChoice
 from deixis.query.annotation.coco import write_coco
 from deixis.query.annotation.instances import MIN_SCORE, AnnotatedPhoto, name_queries
@@ -84,6 +85,8 @@ def annotate(
     with Engine(indexes, heads=heads) as engine, writer(out, names) as write:
         if engine.notice:
             notify(engine.notice)
+        if not (filters and filters.media) and media_counts(engine.stores).videos:
+            notify("Videos are left out: only photos are annotated.")
         for photo in engine.instances(names, min_score, query, query_min_score, filters, stack, progress):
             write(photo)
             summary.add(photo)

@@ -180,6 +180,7 @@ def forecast(
         kept=plan.kept,
         needing_pyav=plan.needing_pyav,
         pruned=count_prunable(store, chain(plan.gone, plan.excluded)) if store and prune else 0,
+        videos=store.media_counts().videos if store else 0,
         seconds=round(work / (rate or _PHOTOS_PER_CORE_SECOND * core_count(workers)), 1),
         rate_measured=bool(rate),
         disk_bytes=pictures * _BYTES_PER_PHOTO + len(plan.without_cells) * _BYTES_OF_CELLS,

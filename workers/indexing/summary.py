@@ -101,6 +101,7 @@ class Forecast:
     kept: int
     needing_pyav: int
     pruned: int
+    videos: int  # searchable before the run
     seconds: float
     rate_measured: bool  # whether the time comes from an earlier run on this index, or from a rule of thumb
     disk_bytes: int

@@ -8,10 +8,13 @@ from contextlib import suppress
 import numpy as np
 import pytest
 import standins
+from PIL import Image
+from PIL.ExifTags import Base
 from servers import s3_client
 from standins import StandIn, index, put_photo
 from videofiles import film, live_photo, scene, sound_only
 
+from deixis.hardware import core_count
 from deixis.indexer.sources import locations
 from deixis.indexer.store.edit import Edit
 from deixis.indexer.store.filters import Filters
@@ -21,6 +24,7 @@ from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.audit import Audit, audit
 from deixis.indexer.upkeep.overview import overview
 from deixis.indexer.video import formats
+from deixis.indexer.video.live_photos import IDENTIFIER_KEY
 from deixis.workers.check import check
 from deixis.workers.indexing import compute, video_dispatch
 from deixis.workers.indexing.job import forecast
@@ -185,6 +189,26 @@ def test_a_live_photos_clip_is_left_to_its_still_and_a_namesake_is_not(root, fol
     assert shots_found(folder).keys() == {"IMG_1.MOV", "IMG_2.JPG", "IMG_2.MOV"}
 
 
+@pytest.mark.parametrize(
+    ("seconds", "tags", "taken", "is_paired"),
+    [
+        (3, {"creation_time": "2024-05-01T10:00:02Z"}, "2024:05:01 15:30:00", True),
+        (3, {"creation_time": "2024-05-01T10:01:00Z"}, "2024:05:01 15:30:00", False),
+        (3, {"creation_time": "2023-05-01T10:00:00Z"}, "2024:05:01 10:00:00", False),
+        (9, {"creation_time": "2024-05-01T10:00:00Z"}, "2024:05:01 10:00:00", False),
+        (3, {IDENTIFIER_KEY: "0F3B6C1E-7A52-4D09-9C44-2E8D5B1A6F70"}, "", True),
+        (3, {}, "2024:05:01 10:00:00", False),
+    ],
+)
+def test_a_still_with_no_identifier_stands_for_a_short_clip_of_its_time(
+    tmp_path, seconds, tags, taken, is_paired
+):
+    (exif := Image.Exif())[Base.DateTime] = taken
+    Image.fromarray(scene(1)).save(tmp_path / "a.jpg", exif=exif)
+    (tmp_path / "a.mp4").write_bytes(film([scene(1)], seconds, tags=tags))
+    assert forecast(tmp_path, tmp_path / "index").paired == is_paired
+
+
 def test_videos_are_left_out_of_a_source_until_they_are_asked_for_again(root, folder):
     put_photo(root / "stills.mov" / "photo.png", 0)
     put_film(root / "a.MP4", [1])
@@ -231,7 +255,7 @@ def test_ray_actors_share_the_spans_of_a_video_in_s3(s3, folder, monkeypatch):
         lambda self, attempt, work: started.add(attempt.worker.slot) or start(self, attempt, work),
     )
     index(f"{s3}/films", folder, model=StandIn(delay=2), workers=2)
-    assert (shots_found(folder), len(started)) == ({"long.webm": [*range(8)]}, min(2, os.cpu_count()))
+    assert (shots_found(folder), len(started)) == ({"long.webm": [*range(8)]}, core_count(2))
     s3_client().move(f"{s3[5:]}/films/long.webm", f"{s3[5:]}/films/moved.webm")
     monkeypatch.setattr(compute, "MAX_FILES_WITHOUT_RAY", 24)
     assert (index(None, folder).reused, shots_found(folder).keys()) == (1, {"moved.webm"})
