@@ -17,13 +17,13 @@ COPY pyproject.toml .
 
 # `ray[default]` adds the job server, which a RayJob submits to.
 FROM base AS cpu
-RUN uv pip install --torch-backend cpu -r pyproject.toml "ray[default]"
+RUN uv pip install --torch-backend cpu -r pyproject.toml --extra video "ray[default]"
 
 # The wheels bring their own CUDA libraries, and the host's container toolkit brings the driver.
 FROM base AS gpu
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 # Both FAISS wheels own the same files, so one has to go before the other comes.
-RUN uv pip install -r pyproject.toml "ray[default]" \
+RUN uv pip install -r pyproject.toml --extra video "ray[default]" \
     && uv pip uninstall faiss-cpu \
     && uv pip install "faiss-gpu>=1.15.1,<2"
 
