@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO, Self
 
-import av
+from av.error import FFmpegError
 from av.video.frame import VideoFrame
 
 from deixis.indexer.decoding.decode import DecodeError, Picture
@@ -113,5 +113,5 @@ class Clip:
 def _decoder_errors() -> Iterator[None]:
     try:
         yield
-    except av.FFmpegError as error:
+    except FFmpegError as error:
         raise DecodeError(f"a damaged or unsupported video: {error.strerror}") from error

@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Thumbnail: TypeAlias = NDArray[np.float32]  # RGB x rows x columns, from 0 to 255
-Grey: TypeAlias = NDArray[np.float32]  # rows x columns
-Matrix: TypeAlias = NDArray[np.float32]  # new pixels x old pixels of a row or a column
+Thumbnail: TypeAlias = NDArray[np.floating]  # RGB x rows x columns, from 0 to 255
+Grey: TypeAlias = NDArray[np.floating]  # rows x columns
+Matrix: TypeAlias = NDArray[np.floating]  # new pixels x old pixels of a row or a column
 
 _ZOOM_STEP, _ZOOM_STEPS = 1.06, 4  # the zooms that are tried, in and out
 _LEAST_CORRELATION = 0.12  # of two pictures that show the same thing; chance gives about 0.08
@@ -123,11 +123,11 @@ def _alignment(size: int, zoom: float, shift: float) -> tuple[Matrix, Matrix]:
     return _interpolation(size, first[in_both]), _interpolation(size, second[in_both])
 
 
-def _offsets(size: int) -> NDArray[np.float64]:
+def _offsets(size: int) -> NDArray[np.floating]:
     """Return each pixel's distance from the centre of a line."""
     return np.arange(size) - (size - 1) / 2
 
 
-def _interpolation(size: int, offsets: NDArray[np.float64]) -> Matrix:
+def _interpolation(size: int, offsets: NDArray[np.floating]) -> Matrix:
     pixels = _offsets(size)
     return np.maximum(0, 1 - np.abs(offsets.clip(pixels[0], pixels[-1])[:, None] - pixels), dtype=np.float32)

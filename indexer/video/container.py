@@ -5,6 +5,7 @@ from typing import BinaryIO, NoReturn
 
 import av
 from av.container import InputContainer
+from av.error import FFmpegError
 from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
 
@@ -85,7 +86,7 @@ def _open_container(reader: FileReader, options: dict[str, str]) -> InputContain
             buffer_size=_BUFFER_BYTES,
             io_open=_refuse_other_file,
         )
-    except av.FFmpegError as error:
+    except FFmpegError as error:
         reader.raise_read_error()
         raise DecodeError("a damaged video, or not a video in a supported format") from error
 

@@ -8,6 +8,7 @@ from itertools import chain, takewhile
 from typing import BinaryIO, NamedTuple
 
 import av
+from av.error import FFmpegError
 from av.video.frame import VideoFrame
 
 from deixis.indexer.decoding.decode import DecodeError
@@ -80,7 +81,7 @@ class Track:
             try:
                 frames = [] if packet.is_corrupt else decoder.decode(packet)
                 is_intact = not packet.is_corrupt and not any(map(_is_damaged, frames))
-            except av.FFmpegError:
+            except FFmpegError:
                 frames, is_intact = [], False
             yield from self._timed(frames)
             if not is_intact:
@@ -121,7 +122,7 @@ class Track:
         margin = 0
         while margin < time:
             was_at_start = False
-            with suppress(av.FFmpegError):
+            with suppress(FFmpegError):
                 self._container.seek(round((self._origin + time - margin) / self._tick), stream=self._stream)
                 if packets := self._skip_to_keyframe(time, from_start=False):
                     return packets
@@ -152,7 +153,7 @@ class Track:
 
     def _packets(self) -> Iterator[av.Packet]:
         """Yield the packets up to the end of the file, or to damage that the demuxer cannot pass."""
-        with suppress(av.FFmpegError):
+        with suppress(FFmpegError):
             for packet in self._container.demux(self._stream):
                 self._reader.raise_read_error()
                 if packet.pts is None:  # AVI has only the time of decoding, which is a few frames off
@@ -168,7 +169,7 @@ class Track:
     def _drain(self) -> list[TimedFrame]:
         """Return the frames that the decoder still holds, and make it ready for a keyframe."""
         decoder, frames = self._stream.codec_context, []
-        with suppress(av.FFmpegError):
+        with suppress(FFmpegError):
             frames = decoder.decode(None)
         decoder.flush_buffers()
         return self._timed(frames)
