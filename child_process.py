@@ -48,7 +48,7 @@ def start_child(
             start_new_session=True,  # Ctrl-C is the parent's to handle
         )
         ours.send(serve)
-    return process, ours
+    return process, ours  # pyright: ignore[reportReturnType]
 
 
 def stop_child(process: subprocess.Popen[bytes]) -> None:

@@ -7,6 +7,7 @@ import typer
 
 from deixis.cli.options import Report, ReportFormat
 from deixis.cli.output.terminal import print_json, printable, say
+from deixis.cli.stopping import stoppable
 from deixis.errors import DeixisError
 
 if TYPE_CHECKING:
@@ -25,12 +26,13 @@ def check_node(
         if report is Report.TEXT:
             print(printable(f"{result.status:<8} {result.check}: {result.detail}"), flush=True)
 
-    results = job.check_node(
-        require_gpu=require_gpu,
-        workloads=settings.WORKLOADS if timing else (),
-        report=show,
-        stage=lambda name: say(f"{name}..."),
-    )
+    with stoppable("Stopped."):
+        results = job.check_node(
+            require_gpu=require_gpu,
+            workloads=settings.WORKLOADS if timing else (),
+            report=show,
+            stage=lambda name: say(f"{name}..."),
+        )
     if report is Report.JSON:
         print_json([asdict(result) for result in results])
     if failed := [result.check for result in results if result.status == "failed"]:

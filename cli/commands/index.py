@@ -1,10 +1,9 @@
 """`deixis index`."""
 
 import shlex
-import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,6 +23,7 @@ from deixis.cli.output.terminal import (
     printable,
     say,
 )
+from deixis.cli.stopping import stoppable
 from deixis.errors import UsageError
 from deixis.indexer.video.formats import INSTALL_HINT
 
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from deixis.workers.indexing.summary import Forecast, Summary
 
 _MAX_LISTED = 10
+
+_STOPPED = "Stopped. What was indexed is kept: the same command goes on from here."
 
 
 def index(
@@ -127,7 +129,7 @@ def run(sources: Sequence[str] | None, folder: Path, **options: Any) -> "Summary
     """Index with progress on standard error. `options` are those of the library's `index`."""
     from deixis.workers.indexing import job
 
-    with _stoppable(), _indexing_progress() as progress:
+    with stoppable(_STOPPED), _indexing_progress() as progress:
         return job.index(sources, folder, progress=progress.stage, notify=say, **options)
 
 
@@ -146,7 +148,7 @@ def _watch(sources: Sequence[str] | None, folder: Path, report: Report, **option
             progress.stage(stage, done, total)
 
     runs = watch(sources, folder, progress=show, notify=say, **options)
-    with _stoppable(), closing(runs):
+    with stoppable(_STOPPED), closing(runs):
         with _indexing_progress() as progress:
             summary = next(runs)
         progress, away = None, set(summary.unavailable)
@@ -157,19 +159,6 @@ def _watch(sources: Sequence[str] | None, folder: Path, report: Report, **option
             if changed or summary.metadata_read or not away.issuperset(summary.unavailable):
                 _print_outcome(summary, summary_lines(summary), report)
             away.update(summary.unavailable)
-
-
-@contextmanager
-def _stoppable() -> Iterator[None]:
-    """Let a scheduler's SIGTERM stop the block as Ctrl-C does: with a last commit, and no process left."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    except KeyboardInterrupt:
-        say("Stopped. What was indexed is kept: the same command goes on from here.")
-        raise typer.Exit(130) from None
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def summary_lines(summary: "Summary") -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The part of a node's check that needs PyTorch, which runs in a child process of its own."""
 
+import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -30,6 +31,7 @@ def check_models(
     stage: Callable[[str], object],
 ) -> list[Baseline]:
     """Report on the GPU and the features. Then write each workload's photos, and time the stock loop."""
+    logging.getLogger("deixis").setLevel(logging.WARNING)  # else the export would announce a download
     stage("Making the seeded models")
     torch.set_num_threads(core_count())
     backbones = write_models(folder, architecture)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -20,8 +21,11 @@ class StockLoop:
         transformers.logging.disable_progress_bar()
         torch.set_num_threads(threads)
         folders = backbones.detector.folder(), backbones.scene.folder()
-        self._processors = [transformers.AutoImageProcessor.from_pretrained(folder) for folder in folders]
-        self._detector = transformers.OwlViTForObjectDetection.from_pretrained(folders[0]).to(device)
+        self._processors: list[Any] = [
+            transformers.AutoImageProcessor.from_pretrained(folder) for folder in folders
+        ]
+        self._detector: Any = transformers.OwlViTForObjectDetection.from_pretrained(folders[0])
+        self._detector.to(device)
         self._scene = transformers.AutoModel.from_pretrained(folders[1]).to(device)
         self._device = device
 
