@@ -56,7 +56,7 @@ def _rows(found: "Overview") -> Iterator[tuple[str, str]]:
         yield "Videos", f"{found.videos:,} searchable, in {counted(found.video_files, 'file')}"
     if found.unfinished_videos:
         count = counted(found.unfinished_videos, "video")
-        yield "Unfinished", f"{count}, not searchable: `deixis index` goes on with any that has not failed"
+        yield "Unfinished", f"{count}, not searchable: `deixis index` goes on with any that it can"
     if found.without_cells:
         yield "Cells", f"missing for {counted(found.without_cells, 'photo')}: `deixis index` computes them"
     if found.without_metadata:

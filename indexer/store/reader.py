@@ -296,5 +296,7 @@ def _read_photo(tables: Transaction, number: int) -> Photo:
         tuple(map(os.fsdecode, paths)),
         date.fromordinal(day) if day else None,
         stored_metadata(tables, number),
-        *((moment.time, moment.duration, moment.video.hex()) if moment else ()),
+        time=moment.time if moment else None,
+        duration=moment.duration if moment else None,
+        video=moment.video.hex() if moment else None,
     )

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary, WeakSet
 from deixis.indexer.sources.listing import PendingFile, SourceError
 from deixis.indexer.store.layout import UNREAD_SIDECARS
 from deixis.workers.indexing.commit_buffer import CommitBuffer
-from deixis.workers.indexing.replies import Content, LoadedModel, Problem
+from deixis.workers.indexing.replies import Content, LoadedModel, Problem, VideoHeader
 from deixis.workers.runtime.supervisor import Call, Task, Worker, WorkerLost, WorkerSupervisor
 
 W = TypeVar("W")
@@ -159,6 +159,6 @@ class Dispatcher(ABC, Generic[W]):
         )
 
 
-def with_metadata(file: PendingFile, content: Content) -> PendingFile:
+def with_metadata(file: PendingFile, content: Content | VideoHeader) -> PendingFile:
     sidecars = file.sidecars if content.sidecars_read else file.sidecars._replace(stamp=UNREAD_SIDECARS)
     return file._replace(metadata=content.metadata, sidecars=sidecars)

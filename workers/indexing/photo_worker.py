@@ -7,7 +7,7 @@ different batches run side by side, which keeps decoding ahead of the model. Pix
 For a photo that the index has, but without its cells, only the smaller model runs. For one whose pixels
 it has, as when only the tags were edited, none does.
 
-A video is hashed and probed once. Each of its spans then alternates between `decode_span` and `extract`.
+A video is probed and hashed once. Each of its spans then alternates between `decode_span` and `extract`.
 """
 
 import hashlib
@@ -40,7 +40,7 @@ from deixis.workers.indexing.replies import (
     Features,
     LoadedModel,
     Problem,
-    VideoContent,
+    VideoHeader,
 )
 from deixis.workers.indexing.video_reader import VideoReader
 
@@ -145,8 +145,8 @@ class PhotoWorker:
     def hash_video(self, path: str) -> bytes | Problem:
         return self._videos.hash(path)
 
-    def probe_video(self, file: PendingFile, digest: bytes) -> VideoContent | Problem:
-        return self._videos.probe(file, digest, _read_sidecars(file))
+    def probe_video(self, file: PendingFile) -> VideoHeader | Problem:
+        return self._videos.probe(file, _read_sidecars(file))
 
     def decode_span(self, batch: int, path: str, span: Span) -> DecodedMoments | Problem:
         """Decode a span's next moments, as many as the model takes at once. They are held for `extract`."""

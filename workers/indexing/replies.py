@@ -29,7 +29,11 @@ class Content:
 
 
 @dataclass(frozen=True)
-class VideoContent(Content):
+class VideoHeader:
+    """What opening a video gave."""
+
+    metadata: Metadata
+    sidecars_read: bool
     duration: float  # seconds
     frame_pixels: int
 

@@ -1,6 +1,6 @@
 """Sends videos through the workers, each in spans that any worker can take.
 
-A video is first opened: hashed, and probed for its length and metadata. Each span is committed when it is
+A video is first opened: probed for its length and metadata, and hashed. Each span is committed when it is
 done, so a later run computes only the others. The file itself is committed with the last of them.
 """
 
@@ -16,7 +16,7 @@ from deixis.indexer.store.edit import MomentResult, SpanResult
 from deixis.indexer.store.videos import Span
 from deixis.workers.indexing.commit_buffer import CommitBuffer
 from deixis.workers.indexing.dispatch import MIN_BYTES_PER_SECOND, Attempt, Dispatcher, Steps, with_metadata
-from deixis.workers.indexing.replies import DecodedMoments, NodeProblem, Problem, ReadProblem, VideoContent
+from deixis.workers.indexing.replies import DecodedMoments, NodeProblem, Problem, ReadProblem, VideoHeader
 from deixis.workers.runtime.supervisor import Task, Worker, WorkerSupervisor
 
 SPAN_SECONDS = (
@@ -34,7 +34,8 @@ class _Video:
     """A content whose spans are under way."""
 
     files: list[PendingFile]  # the first is read, and the others are its copies
-    content: VideoContent
+    digest: bytes
+    header: VideoHeader
     waiting: dict[Span, float]  # the spans that are not done, each with the seconds of it that are
     moments: int  # in the spans that are done
     damage: str | None = None  # why the first damaged span ended early
@@ -64,7 +65,7 @@ class VideoDispatcher(Dispatcher[_Work]):
 
         def done(video: _Video) -> float:
             left = sum(span.end - span.start - seconds for span, seconds in video.waiting.items())
-            return sum(file.size for file in video.files) * (1 - left / video.content.duration)
+            return sum(file.size for file in video.files) * (1 - left / video.header.duration)
 
         return self._settled_bytes + sum(map(done, self._videos.values()))
 
@@ -94,32 +95,35 @@ class VideoDispatcher(Dispatcher[_Work]):
 
     def _is_over(self, work: _Work) -> bool:
         """Return whether this is a span of a video that has been given up."""
-        return isinstance(work, _SpanWork) and self._videos.get(work.video.content.digest) is not work.video
+        return isinstance(work, _SpanWork) and self._videos.get(work.video.digest) is not work.video
 
     def _open(self, attempt: Attempt, file: PendingFile) -> Steps:
-        """Hash and probe a file, and queue those of its spans that the index lacks."""
+        """Probe and hash a file, and queue those of its spans that the index lacks.
+
+        The probe comes first, so that a large file which must be refused is not read to its end.
+        """
+        seconds = self._timeout + file.size / _PROBED_BYTES_PER_SECOND
+        header = yield attempt.call("decode", "probe_video", seconds, file)
+        if isinstance(header, Problem):
+            return self._handle_problem(attempt, file, header)
         digest = self._buffer.stored_video(file.path) if file.unchanged else None
         if digest is None:
             seconds = self._timeout + self._max_tasks(attempt.worker) * file.size / MIN_BYTES_PER_SECOND
             digest = yield attempt.call("read", "hash_video", seconds, file.path)
         if isinstance(digest, Problem):
             return self._handle_problem(attempt, file, digest)
-        seconds = self._timeout + file.size / _PROBED_BYTES_PER_SECOND
-        content = yield attempt.call("decode", "probe_video", seconds, file, digest)
-        if isinstance(content, Problem):
-            return self._handle_problem(attempt, file, content)
         self._supervisor.record_success(attempt.worker.slot.node)
-        file = with_metadata(file, content)
-        if content.digest in self._videos:
-            self._videos[content.digest].files.append(file)
-        elif self._buffer.has_video(content.digest):
-            self._buffer.reuse(file, content.digest, is_video=True)
+        file = with_metadata(file, header)
+        if digest in self._videos:
+            self._videos[digest].files.append(file)
+        elif self._buffer.has_video(digest):
+            self._buffer.reuse(file, digest, is_video=True)
             self._settled_bytes += file.size
         else:
-            stored = self._buffer.stored_spans(content.digest)
-            waiting = {span: 0.0 for span in _spans(content.duration) if span not in stored}
-            video = _Video([file], content, waiting, moments=sum(map(len, stored.values())))
-            self._videos[content.digest] = video
+            stored = self._buffer.stored_spans(digest)
+            waiting = {span: 0.0 for span in _spans(header.duration) if span not in stored}
+            video = _Video([file], digest, header, waiting, moments=sum(map(len, stored.values())))
+            self._videos[digest] = video
             self._queue.extend(_SpanWork(video, span) for span in waiting)
             self.spans += len(waiting)
             self._finish_if_done(video)
@@ -159,9 +163,9 @@ class VideoDispatcher(Dispatcher[_Work]):
 
     def _decoding_seconds(self, worker: Worker, work: _SpanWork) -> float:
         """Return how long one call may take. If a span shows nothing new, it decodes the whole of it."""
-        content, length = work.video.content, work.span.end - work.span.start
-        reading = work.video.files[0].size * length / content.duration / MIN_BYTES_PER_SECOND
-        decoding = length * content.frame_pixels / _MIN_PIXELS_PER_SECOND
+        header, length = work.video.header, work.span.end - work.span.start
+        reading = work.video.files[0].size * length / header.duration / MIN_BYTES_PER_SECOND
+        decoding = length * header.frame_pixels / _MIN_PIXELS_PER_SECOND
         return self._timeout + self._max_tasks(worker) * (reading + decoding)
 
     def _store_span(self, work: _SpanWork, moments: list[MomentResult], last: DecodedMoments) -> None:
@@ -171,7 +175,7 @@ class VideoDispatcher(Dispatcher[_Work]):
             if not self._settle_unreadable(self._give_up(work), locations.stat):
                 self._buffer.unreadable(file, "it changed while it was being read")
             return
-        self._buffer.add_span(SpanResult(video.content.digest, video.content.duration, work.span, moments))
+        self._buffer.add_span(SpanResult(video.digest, video.header.duration, work.span, moments))
         del video.waiting[work.span]
         video.moments += len(moments)
         video.damage = video.damage or last.damage
@@ -180,7 +184,7 @@ class VideoDispatcher(Dispatcher[_Work]):
     def _finish_if_done(self, video: _Video) -> None:
         if video.waiting:
             return
-        digest, (first, *copies) = video.content.digest, self._close(video)
+        digest, (first, *copies) = video.digest, self._close(video)
         if not video.moments:
             for file in video.files:
                 self._buffer.fail(file, video.damage or "a damaged video: no frame can be decoded")
@@ -224,12 +228,12 @@ class VideoDispatcher(Dispatcher[_Work]):
         file = _file_of(work)
         self._settled_bytes += file.size
         if isinstance(work, _SpanWork):
-            self._queue.extend(self._videos.pop(work.video.content.digest).files[1:])
+            self._queue.extend(self._videos.pop(work.video.digest).files[1:])
         return file
 
     def _close(self, video: _Video) -> list[PendingFile]:
         """Stop work on a video, and return its files."""
-        del self._videos[video.content.digest]
+        del self._videos[video.digest]
         self._settled_bytes += sum(file.size for file in video.files)
         return video.files
 

@@ -11,7 +11,7 @@ from deixis.indexer.sources import locations
 from deixis.indexer.sources.listing import PendingFile, SourceError
 from deixis.indexer.store.videos import Span
 from deixis.indexer.video import formats
-from deixis.workers.indexing.replies import NodeProblem, Problem, ReadProblem, VideoContent
+from deixis.workers.indexing.replies import NodeProblem, Problem, ReadProblem, VideoHeader
 
 if TYPE_CHECKING:
     from deixis.indexer.video.clip import Clip, Moment
@@ -37,13 +37,13 @@ class VideoReader:
 
         return _outcome(hash_whole)
 
-    def probe(self, file: PendingFile, digest: bytes, sidecars: dict[str, bytes]) -> VideoContent | Problem:
-        def read_header() -> VideoContent:
+    def probe(self, file: PendingFile, sidecars: dict[str, bytes]) -> VideoHeader | Problem:
+        def read_header() -> VideoHeader:
             with self._clip(file.path) as clip:
                 # A face's box would hold for one frame, and nothing says which.
                 metadata = replace(clip.read_metadata(sidecars), regions=())
                 complete, (width, height) = len(sidecars) == len(file.sidecars.names), clip.size
-                return VideoContent(digest, metadata, complete, clip.duration, width * height)
+                return VideoHeader(metadata, complete, clip.duration, width * height)
 
         return _outcome(read_header)
 
