@@ -87,7 +87,7 @@ def _speed(work: Path, photos: list[Path], seconds: float) -> Iterator[Figure]:
     spent, store = time.perf_counter() - began, Store.open(folder)
     if store.media_counts().videos != 1:
         raise RuntimeError(f"the film was not indexed: {store.failures()}")
-    name = f"{length / 60:.0f} minutes of 1080p at {8e-6 * path.stat().st_size / length:.0f} Mbit/s"
+    name = f"{length / 60:.1f} minutes of 1080p at {8e-6 * path.stat().st_size / length:.0f} Mbit/s"
     yield Figure(f"{name}, on {_CORES} cores", length / spent, "x as fast as it plays", ">= 5")
     yield Figure(f"{name}: moments a minute", 60 * len(store.numbers()) / length)
     first, *_, last = (part.max() / 1e6 for part in np.array_split(memory, 4))

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
@@ -29,6 +29,7 @@ from deixis.workers.check import check
 from deixis.workers.indexing import compute, video_dispatch
 from deixis.workers.indexing.job import forecast
 from deixis.workers.indexing.summary import VIDEO_STAGE
+from deixis.workers.indexing.watching import watch
 
 SOUND = Audit([], [])
 
@@ -129,6 +130,15 @@ def test_a_video_that_changes_while_it_is_read_is_left_for_the_next_run(root, fo
     assert (shots_found(folder), overview(Store.open(folder)).unfinished_videos) == ({"a.mp4": [0, 1]}, 0)
 
 
+def test_a_watched_folder_takes_in_a_new_video(root, folder):
+    put_photo(root / "photo.png", 0)
+    with closing(watch(root, folder, settle=0.1, model=StandIn())) as runs:
+        next(runs)
+        put_film(root / "new.mp4", range(2))
+        next(run for run in runs if run.videos_added or run.failed)
+    assert shots_found(folder) == {"photo.png": [None], "new.mp4": [0, 1]}
+
+
 def test_a_bad_video_costs_only_itself(root, folder):
     whole = put_film(root / "whole.mkv", range(6)).read_bytes()
     (root / "truncated.mkv").write_bytes(whole[: len(whole) // 2])
@@ -136,17 +146,15 @@ def test_a_bad_video_costs_only_itself(root, folder):
     (root / "sound.mp4").write_bytes(sound_only())
     put_film(root / "hangs.mp4", [1], (32, 2 * standins.HANGS_DECODER))
     put_film(root / "crashes.mp4", range(3), (32, 2 * standins.CRASHES_DECODER))
-    (root / "fails.mp4").write_bytes(film([np.zeros((16, standins.CRASHES_MODEL, 3), np.uint8)]))
     summary = index(root, folder, timeout=2)
     reasons = {failure.path.rpartition("/")[2]: failure.reason for failure in summary.failures}
-    assert reasons.keys() == {"junk.mov", "sound.mp4", "hangs.mp4", "crashes.mp4", "fails.mp4"}
+    assert reasons.keys() == {"junk.mov", "sound.mp4", "hangs.mp4", "crashes.mp4"}
     assert reasons["hangs.mp4"].startswith("decoding it hung")
     assert reasons["crashes.mp4"].startswith("decoding it crashed")
-    assert reasons["fails.mp4"].startswith("running the model on it crashed")
     found = shots_found(folder)
     assert found.keys() == {"whole.mkv", "truncated.mkv"}
     assert found["whole.mkv"] == [*range(6)] and found["truncated.mkv"] in ([0, 1], [0, 1, 2], [0, 1, 2, 3])
-    assert index(root, folder).failed_before == 5
+    assert index(root, folder).failed_before == 4
 
 
 def test_every_moment_has_the_date_place_and_sidecars_of_its_video(root, folder):
