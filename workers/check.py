@@ -23,11 +23,11 @@ from deixis.workers.runtime.child_pool import ChildHandle
 @dataclass(frozen=True)
 class Findings:
     photos: int
-    videos: int
     corrupt: list[str]  # files whose stored features are damaged
     dropped: bool  # whether those features were dropped, so that the next run computes them again
     faiss: list[str]  # what was wrong with the FAISS files
     rebuilt: bool
+    videos: int = 0
 
 
 def check(
@@ -61,7 +61,8 @@ def check(
         # A writer at work will publish them itself, and a backup on a network disk is only read.
         with suppress(BusyError, SharedDiskError), Writer.open(folder):
             rebuilding = segments.publish(store, progress)
-    return Findings(*store.media_counts(), corrupt, dropping, faiss, rebuilding)
+    photos, videos = store.media_counts()
+    return Findings(photos, corrupt, dropping, faiss, rebuilding, videos)
 
 
 class Auditor:

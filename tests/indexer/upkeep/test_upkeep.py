@@ -8,9 +8,12 @@ from standins import add_records, contents, expected, index, put_photos, records
 
 from deixis.errors import DeixisError
 from deixis.indexer.ann import segments
-from deixis.indexer.store.layout import METADATA_TABLES, TABLES
+from deixis.indexer.store.edit import FileResult, MomentResult, SpanResult
+from deixis.indexer.store.layout import METADATA_TABLES, TABLES, digest
 from deixis.indexer.store.reader import Store
+from deixis.indexer.store.videos import Span
 from deixis.indexer.store.writer import Writer
+from deixis.indexer.upkeep.audit import audit
 from deixis.indexer.upkeep.backup import backup
 from deixis.query.engine import Engine
 from deixis.workers.check import Findings, check
@@ -54,7 +57,11 @@ REPLACEABLE = {"cells", "pixel_hashes", *METADATA_TABLES}
 
 @pytest.mark.parametrize("table", sorted(set(TABLES) - {"meta", "roots", *REPLACEABLE}))
 def test_an_entry_lost_from_any_table_is_found(folder, table):
+    moments = [MomentResult(0, records_for([b"frame"]).tobytes(), digest(b"frame"))]
     with Writer.open(folder) as writer:
+        writer.commit(SpanResult(digest(name), 1, Span(0, 1), moments) for name in (b"whole", b"unfinished"))
+        writer.commit([FileResult("/whole.mp4", digest(b"whole"), is_video=True)])
+        assert not audit(writer.store).problems
         writer.store.database.write(lambda tables: tables.delete(table, next(tables.items(table))[0]))
     with pytest.raises(DeixisError, match="is damaged"):
         check(folder)
