@@ -1,103 +1,118 @@
-// The thumbnails, which grow in number as the page is scrolled.
+// The grid of tiles, which grows as the page is scrolled. In date order it has a section for each month.
 
-import { addressOf, go } from "../shared/address.js";
-import { hasCutOff, queryOf } from "../shared/api.js";
-import { byId, counted, fileName, fill, isShortcut, make, percent } from "../shared/dom.js";
-import { frame } from "../shared/frame.js";
+import { selectFrom } from "../selection/selection.js";
+import { hasCutOff } from "../shared/api.js";
+import { byId, fill, make, shortcutIn } from "../shared/dom.js";
+import { change } from "../shared/navigation.js";
+import { dateText } from "../shared/text.js";
+import { restorePosition } from "./position.js";
+import { tile } from "./tile.js";
+import { showCount } from "./toolbar.js";
 
-const STEP = 30;
-const WEAK = 0.1; // a query's hit that scores less is faded
+const STEP = 60;
+const FEW = 8; // so few photos are shown larger
 const [grid, end] = [byId("grid"), byId("end")];
 const nearEnd = new IntersectionObserver(([entry]) => entry.isIntersecting && extend(), {
   rootMargin: "700px",
 });
 let results;
+let tiles = []; // one for each of the first hits
 
-/** Shows the first tiles of the results, or empties the grid if there are none. */
-export function showGrid(shown) {
-  results = shown;
-  for (const element of [grid, end, byId("count")]) element.replaceChildren();
+export const setBusy = (isBusy) => (grid.ariaBusy = isBusy);
+
+/** Shows the results, scrolled to a saved position or to the top. With no results, it empties the grid. */
+export function showGrid(shown, position) {
+  const isReordering = shown && shown.visit.follows === results?.visit.id && Boolean(results);
+  const before = new Map(
+    isReordering ? tiles.map((one) => [one.dataset.id, one.getBoundingClientRect()]) : [],
+  );
+  const focused = tiles.findIndex((one) => one.contains(document.activeElement));
+  [results, tiles] = [shown, []];
+  for (const element of [grid, end]) element.replaceChildren();
   nearEnd.disconnect();
-  if (results) addTiles(STEP);
+  if (results) addTiles(position?.tiles ?? STEP);
+  grid.classList.toggle("few", results?.complete === true && results.hits.length <= FEW);
+  selectFrom(results);
+  restorePosition(results?.visit, tiles, position);
+  if (isReordering) slideFrom(before);
+  if (isReordering) tiles[focused]?.firstChild.focus({ preventScroll: true });
+  setBusy(false);
 }
 
 export function focusTile(index) {
-  addTiles(index + 1);
-  grid.children[index]?.focus();
+  if (results) addTiles(index + 1);
+  tiles[index]?.firstChild.focus();
+}
+
+/** Slides each tile from where its photo was, so that the eye can follow a change of ranking. */
+function slideFrom(before) {
+  if (matchMedia("(prefers-reduced-motion)").matches) return;
+  const shifts = tiles.map((one) => {
+    const [from, to] = [before.get(one.dataset.id), one.getBoundingClientRect()];
+    return from ? { translate: [`${from.x - to.x}px ${from.y - to.y}px`, "0 0"] } : { opacity: [0, 1] };
+  });
+  tiles.forEach((one, index) => one.animate(shifts[index], { duration: 400, easing: "ease" }));
 }
 
 async function extend() {
-  const [current, count] = [results, grid.children.length + STEP];
+  const [current, count] = [results, tiles.length + STEP];
   try {
     await current.load(count);
     if (current === results) addTiles(count);
   } catch (error) {
-    if (!current.cancelled)
-      fill(end, make("button", { onclick: extend, title: error.message }, "Try again for more"));
+    if (current.cancelled) return;
+    fill(end, make("p.quiet", {}, error.message), make("button", { onclick: extend }, "Try again for more"));
   }
 }
 
 function addTiles(count) {
   const { hits, complete, view } = results;
-  grid.append(...hits.slice(grid.children.length, count).map(tile));
-  const isSearch = queryOf(view) && hits.length > 0;
-  const isAll = complete && grid.children.length === hits.length;
-  const showAll = () => go({ ...view, photo: undefined, all: "1" });
-  const found = complete ? counted(hits.length, "photo") : `${hits.length}+ photos`;
-  fill(byId("count"), isSearch && (hasCutOff(view) ? found : "Nearest first"));
-  fill(
-    end,
-    isSearch &&
-      isAll &&
-      hasCutOff(view) &&
-      make("button.plain", { onclick: showAll }, "Show less likely photos too"),
-  );
+  for (const hit of hits.slice(tiles.length, count)) {
+    tiles.push(tile(hit, results));
+    sectionFor(hit).append(tiles.at(-1));
+  }
+  const isAll = complete && tiles.length === hits.length;
+  const showAll = () => change({ all: "1", sort: undefined }, { keepPosition: !view.sort });
+  const hasWeakHits = isAll && hits.length > 0 && hasCutOff(view);
+  fill(end, hasWeakHits && make("button.plain", { onclick: showAll }, "Show less likely photos too"));
+  showCount(results);
   nearEnd.disconnect(); // observing anew reports at once, in case the end is still in sight
   if (!isAll) nearEnd.observe(end);
 }
 
-function tile(hit) {
-  const view = { ...results.view, photo: hit.id };
-  const onclick = (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    go(view, { state: { fromGrid: true } });
-  };
-  const caption = [
-    make("span.name", {}, fileName(hit.path)),
-    "score" in hit && make("b", {}, percent(hit.score)),
-  ];
-  return make(
-    view.q && hit.score < WEAK ? "a.tile.weak" : "a.tile",
-    { "--shape": hit.width / hit.height, href: addressOf(view), onclick },
-    frame(hit),
-    make("div.caption", {}, caption),
-  );
+/** Returns the element that a hit's tile belongs in, which is the last section's or a new one's. */
+function sectionFor(hit) {
+  const isByDate = results.isListing || results.view.sort;
+  const month = isByDate ? (hit.captured?.slice(0, 7) ?? "No date") : "";
+  if (grid.lastChild?.dataset.month !== month) {
+    grid.append(make("section", {}, month && make("h2", {}, dateText(month)), make("div.grid")));
+    grid.lastChild.dataset.month = month;
+  }
+  return grid.lastChild.lastChild;
 }
 
 /** Returns the tile in the next row up or down whose middle is nearest to this one's. */
 function across(from, direction) {
-  const middle = (tile) => tile.offsetLeft + tile.offsetWidth / 2;
-  const beyond = [...grid.children].filter((tile) => (tile.offsetTop - from.offsetTop) * direction > 0);
-  const row = beyond.filter((tile) => tile.offsetTop === beyond.at(direction > 0 ? 0 : -1).offsetTop);
+  const middle = (one) => one.offsetLeft + one.offsetWidth / 2;
+  const beyond = tiles.filter((one) => (one.offsetTop - from.offsetTop) * direction > 0);
+  const row = beyond.filter((one) => one.offsetTop === beyond.at(direction > 0 ? 0 : -1).offsetTop);
   return row.sort((a, b) => Math.abs(middle(a) - middle(from)) - Math.abs(middle(b) - middle(from)))[0];
 }
 
-const MOVES = {
-  ArrowLeft: (tile) => tile.previousElementSibling,
-  ArrowRight: (tile) => tile.nextElementSibling,
-  ArrowUp: (tile) => across(tile, -1) ?? byId("query"),
-  ArrowDown: (tile) => across(tile, 1),
+const focus = (one) => one?.firstChild.focus();
+const KEYS = {
+  ArrowLeft: (one) => focus(tiles[tiles.indexOf(one) - 1]),
+  ArrowRight: (one) => focus(tiles[tiles.indexOf(one) + 1]),
+  ArrowUp: (one) => (across(one, -1)?.firstChild ?? byId("query")).focus(),
+  ArrowDown: (one) => focus(across(one, 1)),
+  " ": (one) => one.querySelector(".select").click(),
+  y: (one) => one.querySelector(".right")?.click(),
+  n: (one) => one.querySelector(".wrong")?.click(),
 };
 
 grid.onkeydown = (event) => {
-  if (!isShortcut(event) || !MOVES[event.key]) return;
+  const action = shortcutIn(KEYS, event);
+  if (!action || (event.key === " " && event.target.matches("button"))) return;
   event.preventDefault();
-  MOVES[event.key](event.target)?.focus();
-};
-
-byId("query").onkeydown = (event) => {
-  if (event.key !== "ArrowDown" || event.isComposing) return;
-  event.preventDefault();
-  grid.firstElementChild?.focus();
+  action(event.target.closest(".tile"));
 };

@@ -1,62 +1,87 @@
 // The search box, which underlines each phrase in its colour as it is typed.
 
-import { searchFor } from "../shared/address.js";
+import { focusTile } from "../results/grid.js";
+import { currentView } from "../shared/address.js";
 import { parse } from "../shared/api.js";
 import { byId, colour, debounced, fill, isShortcut, make } from "../shared/dom.js";
+import { change, searchFor } from "../shared/navigation.js";
+import { closeSuggestions, handleSuggestionKey } from "./suggestions.js";
 
-const [input, marks] = [byId("query"), byId("marks")];
+const [input, underlines] = [byId("query"), byId("underlines")];
+let shownQuery;
 
-export function showQuery(text) {
+/** Shows a view's query. While the query stays the same, as when a filter changes, what is typed stays too. */
+export function showQuery({ q = "", like, arrangement, sketch }) {
+  const query = JSON.stringify([q, like, arrangement, Boolean(sketch)]);
+  if (query === shownQuery) return;
+  shownQuery = query;
+  setText(q);
+}
+
+function setText(text) {
   input.value = text;
-  marks.replaceChildren();
+  underlines.replaceChildren();
   underline();
 }
 
 async function underline() {
   const text = input.value;
-  const { phrases } = text.trim() ? await parse(text).catch(() => ({ phrases: [] })) : { phrases: [] };
+  const reading = text.trim() && (await parse(text).catch(() => undefined));
   if (text !== input.value) return;
   const letters = Array.from(text); // spans count code points
-  const spans = phrases.map((phrase, index) => ({ ...phrase, index })).filter((phrase) => phrase.span);
+  const phrases = (reading?.phrases ?? [])
+    .map((phrase, index) => ({ ...phrase, index }))
+    .filter(({ span }) => span);
   const parts = [];
   let at = 0;
-  for (const {
-    span: [start, end],
-    index,
-    negated,
-  } of spans.sort((a, b) => a.span[0] - b.span[0])) {
-    if (start < at) continue;
+  for (const { span, index, negated } of phrases.sort((a, b) => a.span[0] - b.span[0])) {
+    if (span[0] < at) continue;
     const shade = negated ? "var(--line)" : colour(index);
     parts.push(
-      letters.slice(at, start).join(""),
-      make("mark", { "--colour": shade }, letters.slice(start, end).join("")),
+      letters.slice(at, span[0]).join(""),
+      make("mark", { "--colour": shade }, letters.slice(...span).join("")),
     );
-    at = end;
+    at = span[1];
   }
-  fill(marks, parts, letters.slice(at).join(""));
-  follow();
+  fill(underlines, parts, letters.slice(at).join(""));
+  followScroll();
 }
 
-function follow() {
-  marks.scrollLeft = input.scrollLeft;
+function followScroll() {
+  underlines.scrollLeft = input.scrollLeft;
 }
 
 const underlineSoon = debounced(underline, 120);
 
-input.onscroll = follow;
+input.onscroll = followScroll;
 input.oninput = () => {
-  if (!input.value.startsWith(marks.textContent)) marks.replaceChildren();
+  if (!input.value.startsWith(underlines.textContent)) underlines.replaceChildren();
   underlineSoon();
 };
 
-byId("search-form").onsubmit = (event) => {
+input.onkeydown = (event) => {
+  if (event.isComposing || handleSuggestionKey(event) || event.key !== "ArrowDown") return;
   event.preventDefault();
-  searchFor({ q: input.value.trim() });
+  focusTile(0);
+};
+
+byId("search-form").onsubmit = (event) => {
+  const q = input.value.trim();
+  event.preventDefault();
+  closeSuggestions();
+  if (q && q === currentView().q) change({});
+  else searchFor({ q });
   if (matchMedia("(pointer: coarse)").matches) input.blur(); // puts the on-screen keyboard away
 };
 
+byId("clear-query").onclick = () => {
+  setText("");
+  if (currentView().q) searchFor({});
+  input.focus();
+};
+
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || !isShortcut(event) || byId("viewer").open) return;
+  if (event.key !== "/" || !isShortcut(event) || document.querySelector(":modal")) return;
   event.preventDefault();
   input.focus();
   input.select();

@@ -1,45 +1,57 @@
 // How the query was understood: its phrases and relations, or the example and its boxes.
 
-import { searchFor } from "../shared/address.js";
 import * as api from "../shared/api.js";
-import { colour, icon, make, printable } from "../shared/dom.js";
+import { colour, icon, make, phraseChip } from "../shared/dom.js";
 import { frame, outline, toFractions } from "../shared/frame.js";
+import { searchFor } from "../shared/navigation.js";
+import { printable, quoted } from "../shared/text.js";
 
 const clause = (...parts) => make("div.clause", {}, ...parts);
 const word = (text) => make("span.relation", {}, text);
 
-export function chip(text, phraseIndex) {
-  return make("span.phrase", { "--colour": colour(phraseIndex) }, text);
-}
-
+/** Returns the elements that show a reading. A listing has no reading, and gets none. */
 export async function readingOf(view, reading) {
   const example = view.like ?? view.arrangement;
+  if (!reading) return [];
   if (example) return exampleClauses(view, reading, await api.photo(example));
-  const others = reading.alternatives.flatMap((other) => [clause(word("or")), ...textClauses(other)]);
-  return [...textClauses(reading), ...others, ...noteClauses(reading)];
+  const others = reading.alternatives.map((other) => [clause(word("or")), textClauses(other)]);
+  return [textClauses(reading), others, framingClauses(reading), changedWords(reading)];
 }
 
 /** Returns the clauses of one reading of a text: what a photo must show, and what its metadata must say. */
 function textClauses(reading) {
-  const scene = reading.scene ? [clause(word("whole photos like"), reading.scene)] : [];
-  return [...(reading.phrases.length ? phraseClauses(reading) : scene), ...reading.tags.map(tagClause)];
+  const scene = reading.scene && clause(word("whole photos like"), reading.scene);
+  return [reading.phrases.length ? phraseClauses(reading) : scene, reading.tags.map(tagClause)];
 }
 
-function tagClause({ kind, values, negated, required }) {
-  const label = `${negated ? "not " : ""}${required ? "" : "or as "}${kind}`;
-  return clause(word(label), printable(values.join(["words", "text"].includes(kind) ? " " : " or ")));
+export const tagValues = ({ kind, values }) =>
+  printable(values.join(["words", "text"].includes(kind) ? " " : " or "));
+
+function tagClause(tag) {
+  return clause(
+    word(`${tag.negated ? "not " : ""}${tag.required ? "" : "or as "}${tag.kind}`),
+    tagValues(tag),
+  );
 }
 
-/** Returns clauses for the framing that was asked for, and for the taught, corrected or ignored words. */
-function noteClauses({ empty, shape, close_up: closeUp, corrections, ignored, taught }) {
+/** Returns clauses for the framing that was asked for, and for the taught words. */
+function framingClauses({ empty, shape, close_up: closeUp, taught }) {
   return [
     shape && clause(word("shape"), shape),
     closeUp && clause(word("close-up")),
     empty && clause(word("empty space"), empty),
-    ...taught.map((name) => clause(word("taught"), name)),
-    ...corrections.map(([typed, searched]) => clause(word("corrected"), `${typed} to ${searched}`)),
-    ...ignored.map((words) => clause(word("ignored"), `“${words}”`)),
-  ].filter(Boolean);
+    taught.map((name) => clause(word("your word"), name)),
+  ];
+}
+
+/** Returns a note of the typed words that were corrected or not searched, if there are any. */
+function changedWords({ corrections, ignored, dropped }) {
+  const unused = [...ignored, ...dropped];
+  const notes = [
+    ...corrections.map(([typed, searched]) => `Read ${quoted(typed)} as ${quoted(searched)}.`),
+    ...(unused.length ? [`Left out ${unused.map(quoted).join(", ")}.`] : []),
+  ];
+  return notes.length > 0 && make("p.changed-words", {}, icon("info"), notes.join(" "));
 }
 
 /** Returns the phrases as clauses. Chained relations share one: "a cup on a table near a window". */
@@ -48,7 +60,7 @@ function phraseClauses({ phrases, relations }) {
   const phrase = (index) => {
     unrelated.delete(index);
     const { text, negated, position } = phrases[index];
-    const element = chip(text, index);
+    const element = phraseChip(text, index);
     element.classList.toggle("absent", negated);
     if (position) element.append(make("small", {}, position));
     return negated ? [word("no"), element] : [element];
@@ -73,26 +85,22 @@ function phraseClauses({ phrases, relations }) {
 
 function exampleClauses(view, { phrases }, photo) {
   const placed = phrases.filter((phrase) => phrase.box);
-  const boxes = view.like
-    ? view.boxes.map((box) => toFractions(box, photo))
-    : placed.map((phrase) => phrase.box);
-  const way = (name, label) =>
-    make(
-      "button.small",
-      { ariaPressed: name in api.queryOf(view), onclick: () => searchFor({ [name]: photo.id }) },
-      label,
-    );
-  const sketch = placed.map(({ text, box }) => ({ label: text, box }));
+  const boxes = view.like ? view.boxes.map((box) => toFractions(box, photo)) : placed.map(({ box }) => box);
+  const way = (name, label) => {
+    const onclick = () => view[name] || searchFor({ [name]: photo.id });
+    return make("button.small", { name, ariaPressed: Boolean(view[name]), onclick }, label);
+  };
+  const edit = () => searchFor({ sketch: placed.map(({ text, box }) => ({ label: text, box })) });
   return [
     frame(
       photo,
       boxes.map((box, index) => outline(box, "", index)),
     ),
-    clause(way("like", "More like this"), way("arrangement", "Same arrangement")),
-    clause(
-      phrases.map((phrase, index) => chip(phrase.text, index)),
-      view.arrangement &&
-        make("button.small.plain", { onclick: () => searchFor({ sketch }) }, icon("sketch"), "Edit as a sketch"),
-    ),
+    make("div.switch", {}, way("like", "More like this"), way("arrangement", "Same arrangement")),
+    view.arrangement &&
+      clause(
+        phrases.map((phrase, index) => phraseChip(phrase.text, index)),
+        make("button.small.plain", { onclick: edit }, icon("sketch"), "Edit as a sketch"),
+      ),
   ];
 }

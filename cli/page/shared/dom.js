@@ -4,8 +4,6 @@ import COLOURS from "../palette.js";
 
 export const byId = (id) => document.getElementById(id);
 export const colour = (phraseIndex) => COLOURS[phraseIndex % COLOURS.length];
-export const percent = (score) => `${Math.round(score * 100)}%`;
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Returns an element such as "div.box". Properties starting "--" are CSS's. Empty children are dropped. */
 export function make(kind, properties = {}, ...children) {
@@ -19,8 +17,11 @@ export function make(kind, properties = {}, ...children) {
   return fill(element, ...children);
 }
 
+/** Replaces an element's children. If a named control had the focus, its namesake among the new ones gets it. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat().filter(Boolean));
+  const focused = element.contains(document.activeElement) && document.activeElement.name;
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  if (focused) element.querySelector(`[name="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
   return element;
 }
 
@@ -31,22 +32,30 @@ export function icon(name) {
   return fill(svg, use);
 }
 
-/** Returns the text with control characters and bytes that are not UTF-8 written as escapes. */
-export function printable(text) {
-  const spelled = (character) => `\\x${(character.charCodeAt(0) & 0xff).toString(16).padStart(2, "0")}`;
-  return text.replace(/[\p{Cc}\udc80-\udcff]/gu, spelled);
+/** Returns a button that shows only an icon. Its label is its tooltip, and what a screen reader says. */
+export function iconButton(kind, iconName, label, properties) {
+  return make(kind, { title: label, ariaLabel: label, ...properties }, icon(iconName));
 }
 
-export const fileName = (path) => printable(path.slice(path.lastIndexOf("/") + 1));
+/** Returns a phrase of the query, in the colour of its boxes. */
+export const phraseChip = (text, phraseIndex) =>
+  make("span.phrase", { "--colour": colour(phraseIndex) }, text);
 
-/** Returns whether a key was pressed on its own, and not into a field. */
+/** Returns whether a key was pressed on its own, and not into a field or a video. */
 export const isShortcut = (event) =>
-  !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select"));
+  !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, video"));
 
+/** Returns the entry of `actions` for a shortcut's key. Letters are listed in lower case. */
+export const shortcutIn = (actions, event) =>
+  isShortcut(event) ? (actions[event.key] ?? actions[event.key.toLowerCase()]) : undefined;
+
+/** Returns a function that calls `action` once its own calls pause. Its `cancel` drops a waiting call. */
 export function debounced(action, milliseconds) {
   let timer;
-  return () => {
-    clearTimeout(timer);
+  const cancel = () => clearTimeout(timer);
+  const call = () => {
+    cancel();
     timer = setTimeout(action, milliseconds);
   };
+  return Object.assign(call, { cancel });
 }

@@ -1,77 +1,140 @@
-// Why a photo is a hit: its score, and what each phrase, relation and model gave to it.
+// Why a photo is a hit: a plain statement for each part of the query, with how likely it is to be true.
 
-import { searchFor } from "../shared/address.js";
-import { colour, icon, make, percent } from "../shared/dom.js";
-import { chip } from "../search/reading.js";
+import { tagValues } from "../search/reading.js";
+import { icon, iconButton, make, phraseChip } from "../shared/dom.js";
+import { searchFor } from "../shared/navigation.js";
+import { capitalised, number, percent, quoted } from "../shared/text.js";
+import { arithmetic } from "./arithmetic.js";
+import { lightsUp } from "./pane.js";
 
-const SHARES = {
-  prior: "Starting odds",
-  scene: "The whole photo",
-  prn: "Things detected",
-  fragments: "What is under the boxes",
-  prominence: "Large and close together",
-  places: "Places in the frame",
-  relations: "Spatial relations",
-  actions: "Actions",
-  counts: "Counts",
-  absences: "What is ruled out",
-  layout: "The frame's layout",
-  metadata: "Tags, place and date",
-};
+// The least chance for each verdict, with its words and its icon.
+const VERDICTS = [
+  [0.85, "Very likely", "check"],
+  [0.55, "Likely", "check"],
+  [0.25, "Unsure", "unsure"],
+  [0, "Unlikely", "close"],
+];
 
-/** `point` hears the boxes, in pixels, of the reason under the pointer. */
-export function reasons(hit, point) {
-  const row = (label, figure, bar, boxes = []) =>
-    make(
-      boxes.length ? "div.reason.placed" : "div.reason",
-      { onpointerenter: () => point(boxes), onpointerleave: () => point([]) },
-      make("span", {}, label),
-      make("span.bar", bar),
-      make("span", {}, figure),
-    );
-  const chance = (score) => ({ "--from": 0, "--to": score });
+const word = (text) => make("span.relation", {}, text);
 
-  const matches = hit.matches.map(({ phrase, phrase_index: index, box, score }) => {
-    const title = `More like this region: ${phrase}`;
-    const onclick = () => searchFor({ like: hit.id, boxes: [box] });
-    const similar = make("button.plain.square", { title, ariaLabel: title, onclick }, icon("search"));
-    return row(
-      [chip(phrase, index), similar],
-      percent(score),
-      { ...chance(score), "--colour": colour(index) },
-      [box],
-    );
-  });
-  const relations = hit.relations.map(({ subject, relation, object, score }) => {
-    const [one, other] = [hit.matches[subject], hit.matches[object]];
-    const words = make("span", {}, one.phrase, make("span.relation", {}, ` ${relation} `), other.phrase);
-    return row(words, percent(score), chance(score), [one.box, other.box]);
-  });
-  const signed = (entries) => {
-    const reach = 2 * Math.max(1, ...entries.map(([, value]) => Math.abs(value)));
-    return entries.map(([label, value, boxes]) => {
-      const bar = { "--from": 0.5 + Math.min(value, 0) / reach, "--to": 0.5 + Math.max(value, 0) / reach };
-      return row(label, `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(1)}`, bar, boxes);
-    });
-  };
-  const shares = Object.entries(hit.shares).filter(([, share]) => Math.abs(share) >= 0.05);
-
-  return [
-    make(
-      "p.score",
-      {},
-      make("b", {}, percent(hit.score)),
-      make("span.quiet", {}, "likely to be what you asked for"),
-    ),
-    section("Found", [...matches, ...relations]),
-    section(
-      "Shares of the score, in log-odds",
-      signed(shares.map(([part, share]) => [SHARES[part] ?? part, share])),
-    ),
-    section("Fragments", signed(hit.fragments.map(({ fragment, score, boxes }) => [fragment, score, boxes]))),
+export function reasons(hit, { hits, reading, scores, view }) {
+  const statements = [
+    things(hit),
+    relations(hit),
+    conditions(hit, reading),
+    wholePhoto(hit, reading, scores),
+    tags(hit, reading),
   ];
+  const headline =
+    scores === "chance"
+      ? [make("b", {}, percent(hit.score)), "likely to be what you asked for"]
+      : !view.sort && [make("b", {}, `No. ${number(hits.indexOf(hit) + 1)}`), "of the nearest photos"];
+  return make(
+    "section.reasons",
+    { ariaLabel: "Reasons" },
+    headline && make("p.score", {}, headline),
+    statements,
+    arithmetic(hit),
+  );
 }
 
-function section(title, rows) {
-  return rows.length > 0 && make("section", {}, make("h3", {}, title), rows);
+/** Returns a statement's row. One that has boxes lights them up. `chance` is undefined for a plain fact. */
+function reason(statement, chance, boxes = [], extra) {
+  const [, verdict, iconName] =
+    chance === undefined ? [, "Yes", "check"] : VERDICTS.find(([least]) => chance >= least);
+  const parts = [
+    make("span.statement", {}, statement),
+    make(`span.verdict.${iconName}`, {}, verdict, icon(iconName)),
+  ];
+  return make(
+    "div.reason",
+    {},
+    boxes.length ? make("button", lightsUp(boxes), parts) : make("div", {}, parts),
+    extra,
+  );
+}
+
+const matchesOf = (hit, index) => hit.matches.filter((match) => match.phrase_index === index);
+const boxesOf = (matches) => matches.map((match) => match.box);
+
+/** Returns a row for each thing that was found. A counted one's row judges the count. */
+function things(hit) {
+  // Phrases with the same words, such as the two of "between two towers", share a row.
+  return [...new Set(hit.matches.map((match) => match.phrase))].map((phrase) => {
+    const matches = hit.matches.filter((match) => match.phrase === phrase);
+    const { phrase_index: index, box } = matches[0];
+    const count = hit.conditions.find((each) => each.phrase_index === index && each.kind === "count");
+    const weakest = Math.min(...matches.map((match) => matchesOf(hit, match.phrase_index)[0].score));
+    const found = (count || matches.length > 1) && word(`${matches.length} found`);
+    const onclick = () => searchFor({ like: hit.id, boxes: [box] });
+    const similar = iconButton("button.plain.square", "search", `More like this region: ${phrase}`, {
+      onclick,
+    });
+    return reason([phraseChip(phrase, index), found], count?.score ?? weakest, boxesOf(matches), similar);
+  });
+}
+
+/** Returns a row for each relation. The API gives "between" as two entries, one for each object. */
+function relations({ relations: entries, matches }) {
+  const rows = [];
+  for (let at = 0; at < entries.length;) {
+    const { subject, relation, score } = entries[at];
+    const joined = entries.slice(at, (at += relation.endsWith("between") ? 2 : 1));
+    const objects = joined.map(({ object }) => matches[object]).filter(Boolean);
+    if (!matches[subject] || !objects.length) continue; // a person who is tagged with no region has no match
+    const named = [...new Set(objects.map((match) => match.phrase))].join(" and ");
+    const statement = `${capitalised(matches[subject].phrase)} ${relation} ${named}`;
+    rows.push(reason(statement, score, boxesOf([matches[subject], ...objects])));
+  }
+  return rows;
+}
+
+/** Returns a row for each absence, and for each place in the frame that was asked for. */
+function conditions(hit, { phrases, relations: links }) {
+  return hit.conditions.map(({ phrase_index: index, kind, score }) => {
+    const phrase = phrases[index];
+    if (!phrase || kind === "count") return undefined;
+    if (kind === "absent") return reason(absence(index, phrases, links), score);
+    return reason(
+      `${capitalised(phrase.text)} ${whereabouts(phrase)}`,
+      score,
+      boxesOf(matchesOf(hit, index)),
+    );
+  });
+}
+
+/** Returns what is ruled out, such as "No people", "No cup on a table" or "A man not wearing a hat". */
+function absence(index, phrases, links) {
+  const absent = phrases[index].text.replace(/^(an?|any|the|no) /i, "");
+  const asSubject = links.find((link) => link.subject === index);
+  const asObject = links.find((link) => link.object === index);
+  if (asSubject) return `No ${absent} ${asSubject.relation} ${phrases[asSubject.object].text}`;
+  if (asObject) return `${capitalised(phrases[asObject.subject].text)} ${asObject.relation} no ${absent}`;
+  return `No ${absent}${phrases[index].position ? ` ${whereabouts(phrases[index])}` : ""}`;
+}
+
+function whereabouts({ position, extreme }) {
+  if (!position) return extreme ? `is the ${extreme}` : "in the right place";
+  return `${{ left: "on", right: "on", top: "at", bottom: "at" }[position] ?? "in"} the ${position}`;
+}
+
+/** Returns a row for a text that names nothing to put a box on. */
+function wholePhoto(hit, { phrases, scene }, scores) {
+  return (
+    !phrases.length &&
+    scene &&
+    scores === "chance" &&
+    reason(`The whole photo suits ${quoted(scene)}`, hit.score)
+  );
+}
+
+/** Returns a row for each tag that every hit must have, or one that says that the photo's own words helped. */
+function tags(hit, reading) {
+  const required = reading.alternatives.length ? [] : reading.tags.filter((tag) => tag.required);
+  const rows = required.map((tag) =>
+    reason(`${capitalised(`${tag.negated ? "not the " : ""}${tag.kind}`)}: ${tagValues(tag)}`),
+  );
+  return rows.length
+    ? rows
+    : hit.shares.metadata > 0 && reason("Its tags, caption or file name have your words");
 }
