@@ -3,12 +3,13 @@
 from io import BytesIO
 
 import numpy as np
-import pillow_heif
+import pillow_heif.as_plugin
 import tifffile
 from PIL import Image
 from PIL.ExifTags import Base
 
-pillow_heif.register_heif_opener()
+# pillow-heif only writes the tests' files. They are read by pi-heif, which Deixis depends on.
+Image.register_save("HEIF", pillow_heif.as_plugin._save_heif)
 
 # What a camera does to the upright picture before it stores it with each orientation.
 STORED_AS = {

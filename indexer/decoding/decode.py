@@ -7,7 +7,7 @@ from io import BytesIO
 from math import ceil, sqrt
 
 import numpy as np
-import pillow_heif
+import pi_heif
 from numpy.typing import NDArray
 from PIL import Image
 from PIL.ExifTags import Base
@@ -36,7 +36,7 @@ _TRANSPOSES = {
 }
 _LIBRAW_FLIPS = (1, 2, 4, 3, 5, 8, 6, 7)  # the EXIF orientation for each of LibRaw's codes
 
-pillow_heif.register_heif_opener()
+pi_heif.register_heif_opener()
 Image.init()
 Image.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS // 2  # Pillow warns past this, and refuses past twice this
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)

@@ -6,7 +6,7 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
-import pillow_heif
+import pi_heif
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -26,7 +26,7 @@ _KNEE = 0.6  # highlights are compressed into the range above this light
 def read_nclx(data: bytes) -> Mapping[str, Any] | None:
     """Return the main image's code points, if it has any. Pillow's AVIF reader does not give them."""
     with suppress(Exception):  # metadata may not fail a photo
-        return pillow_heif.open_heif(BytesIO(data)).info.get("nclx_profile")
+        return pi_heif.open_heif(BytesIO(data)).info.get("nclx_profile")
     return None
 
 
