@@ -18,6 +18,7 @@ metadata:
 spec:
   entrypoint: deixis index /photos --index /index --address auto --wait 1800 --format json
   shutdownAfterJobFinishes: true # else the GPU pods stay
+  preRunningDeadlineSeconds: 1800 # else a pod that cannot be scheduled is waited for without end
   backoffLimit: 2 # a retry goes on from what was committed
   rayClusterSpec:
     rayVersion: "2.61.0"
