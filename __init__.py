@@ -9,6 +9,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from deixis.platforms import require_supported
+
 # Both libraries report usage unless told otherwise, and read these when they are first imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -65,6 +67,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'deixis' has no attribute {name!r}")
+    require_supported()
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)
 
 
