@@ -29,15 +29,16 @@ from deixis.query.ranking.ranker import Ranker
 from deixis.query.retrieval.all_matches import AllMatches
 from deixis.query.retrieval.hits import as_hits
 from deixis.query.retrieval.listing import Cursor, next_page
-from deixis.query.retrieval.photo_features import PhotoFeatures, PhotoRef
+from deixis.query.retrieval.photo_features import PhotoFeatures, PhotoId, PhotoRef
 from deixis.query.retrieval.selection import Selection, Selector
 from deixis.query.teaching.lexicon import Lexicon, TaughtWord, WordFile
 from deixis.query.teaching.marks import Mark, examples_of
 from deixis.query.teaching.names import plain_name
-from deixis.query.teaching.one_search import query_from
+from deixis.query.teaching.one_search import query_from, things_named
 from deixis.query.teaching.teacher import Existing, save_word
 
 _CLOSEST = 3  # photos that are offered when none passes the cut-off
+_PRESUMED_RIGHT = 5
 
 
 class Engine:
@@ -277,6 +278,12 @@ class Engine:
         marks, query = list(marks), None if words is None else self.read(words)
         if query is None and len(marks) == 1 and marks[0].right:
             return self.like(marks[0].photo, marks[0].box)
+        if query and marks and not any(mark.right for mark in marks) and not things_named(query):
+            # With no thing to refine, the best other hits stand in as right (pseudo-relevance feedback).
+            wrong = {self._features.of(mark.photo)["boxes"].tobytes() for mark in marks}
+            best = (PhotoId(hit.id) for hit in self.search(query, len(marks) + _PRESUMED_RIGHT, 0))
+            others = [photo for photo in best if self._features.of(photo)["boxes"].tobytes() not in wrong]
+            marks = [*map(Mark, others[:_PRESUMED_RIGHT]), *(Mark(mark.photo, right=False) for mark in marks)]
         return query_from(examples_of(marks, self._features.of), query, self.stores, self.ranker.text)
 
     def teach(self, name: str, marks: Iterable[Mark], existing: Existing = "add") -> TaughtWord:

@@ -1,6 +1,7 @@
 """The routes that read a query and answer it."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Annotated, Any
@@ -25,6 +26,7 @@ from deixis.query.engine import Engine
 from deixis.query.graph import Query
 from deixis.query.hit import Hit, Page
 from deixis.query.language.sketch import sketch
+from deixis.query.options import Sort
 from deixis.query.parse import parse
 
 
@@ -61,7 +63,7 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
         def work() -> Response:
             if query := read():
                 hits = engine.search(query, options.k, options.min_score, filters, **order)
-                return json_response(results(query, hits))
+                return json_response(results(query, _obeying_marks(hits, options)))
             page = engine.page(options.k, filters, options.after, **order)
             return json_response(results(None, page.hits, page))
 
@@ -101,6 +103,18 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
         return json_response(reading_json(engine.read(q), boxes=True))
 
     return router
+
+
+def _obeying_marks(hits: list[Hit], request: SearchOptions) -> list[Hit]:
+    """Return the hits with those marked right first and those marked wrong last.
+
+    Learning moves them only part of the way, and a visitor's own word on a photo outranks any score.
+    """
+    if not isinstance(request, Search) or request.sort != Sort.SCORE or not (request.query or request.unlike):
+        return hits
+    groups = {each.photo: 1 for each in request.unlike} | {each.photo: -1 for each in request.like}
+    ordered = sorted(hits, key=lambda hit: groups.get(hit.id, 0))
+    return [replace(hit, rank=rank) for rank, hit in enumerate(ordered, 1)] if groups else hits
 
 
 def _why_no_hits(engine: Engine, query: Query | None, filters: Filters) -> tuple[Cause, str | None]:

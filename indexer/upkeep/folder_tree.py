@@ -37,7 +37,8 @@ def subfolders(stores: Sequence[Store], parent: str | None, filters: Filters) ->
     """
     if parent is None:
         sources = {root.path.rstrip("/") for store in stores for root in store.roots()}
-        branches = partial(_under_sources, sources)
+        known = {path for store in stores for path in store.database.read(_folder_paths).values()}
+        branches = partial(_under_outermost, sources | known)
     else:
         branches = partial(_under_parent, stored_path(parent))
     counts, nested = Counter[str](), set[str]()
@@ -52,11 +53,13 @@ def subfolders(stores: Sequence[Store], parent: str | None, filters: Filters) ->
     return sorted(folders, key=lambda folder: (fold(folder.name), folder.path))
 
 
-def _under_sources(sources: set[str], tables: Transaction) -> Branches:
-    paths = {folder_id: os.fsdecode(path) for folder_id, path in tables.items("folders")}
-    tops = sources.union(paths.values())
-    for folder_id, path in paths.items():
-        yield folder_id, path, min(tops.intersection(ancestry(path)), key=len)
+def _folder_paths(tables: Transaction) -> dict[bytes, str]:
+    return {folder_id: os.fsdecode(path) for folder_id, path in tables.items("folders")}
+
+
+def _under_outermost(tops: set[str], tables: Transaction) -> Branches:
+    for folder_id, path in _folder_paths(tables).items():
+        yield folder_id, path, min(tops.intersection(ancestry(path)), key=len, default=path)
 
 
 def _under_parent(parent: bytes, tables: Transaction) -> Branches:

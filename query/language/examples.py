@@ -13,13 +13,14 @@ from deixis.models.regions import Regions
 from deixis.query.graph import Box, Phrase, Query
 from deixis.query.language.limits import check_phrases
 from deixis.query.language.sketch import sketch
-from deixis.query.teaching.naming import name_regions
+from deixis.query.teaching.naming import Names, name_regions
 
 _MAX_MAIN_THINGS = 3  # in an arrangement that the user did not choose
 _SMALLEST = 0.01  # of the frame
 _SURE = 0.5  # the log-odds from which a region's name is used as it stands
 _SAME_THING = 0.5  # the IoU from which two boxes are taken for one thing
-_PART = 0.8  # the share of its area from which a box that lies in another is taken for a part of it
+_PART = 0.8  # the share of its area from which a box that lies in one of its name is taken for a part of it
+_MINOR = 0.15  # of the area of another of its name, below which a thing is only background
 
 
 def like(photo: Regions, text: TextEncoder, box: Box | None) -> Query:
@@ -45,7 +46,9 @@ def arrangement(
     kept = [_labelled(photo, label, box) for label, box in keep]
     [names], [log_odds] = name_regions(photo.records, text)
     taken = np.array([phrase.box for phrase in kept], np.float32).reshape(-1, 4)
-    chosen = (_region_at(photo, box) for box in boxes) if boxes else _main_things(photo, log_odds, taken)
+    chosen = (
+        (_region_at(photo, box) for box in boxes) if boxes else _main_things(photo, names, log_odds, taken)
+    )
     phrases = list(kept)
     for region in dict.fromkeys(chosen):
         name, (x0, y0, x1, y1) = str(names[region]), photo.boxes[0, region].tolist()
@@ -91,22 +94,23 @@ def _blend_of_nouns(vector: Floats, text: TextEncoder) -> Floats:
     return weights @ text.projection.nouns / weights.sum()
 
 
-def _main_things(photo: Regions, log_odds: Floats, taken: Floats) -> list[int]:
+def _main_things(photo: Regions, names: Names, log_odds: Floats, taken: Floats) -> list[int]:
     """Return the large regions with a sure name that repeat neither each other nor the `taken` boxes.
 
-    If nothing is taken there is always one, however unsure.
+    If nothing is taken there is always one, however small or unsure.
     """
     boxes = photo.boxes[0]
     sizes = area(boxes)
-    priority = log_odds + 0.5 * np.log(sizes.clip(1e-6, 0.2)) - 9 * (sizes < _SMALLEST)
+    priority = log_odds + 0.5 * np.log(sizes.clip(1e-6, 0.2)) - (sizes < _SMALLEST)
     chosen: list[int] = []
     for region in np.argsort(-priority).tolist():
-        others, box = np.vstack([taken, boxes[chosen]]), boxes[region]
+        others, box, size = np.vstack([taken, boxes[chosen]]), boxes[region], sizes[region]
         if len(others) >= _MAX_MAIN_THINGS:
             break
-        is_clear = log_odds[region] >= _SURE and sizes[region] >= _SMALLEST
-        is_nested = shared(others, box) > _PART * np.minimum(area(others), sizes[region])
-        is_repeat = (iou(others, box) > _SAME_THING).any() or is_nested.any()
-        if not len(others) or (is_clear and not is_repeat):
+        alike = [other for other in chosen if names[other] == names[region]]
+        is_part = (shared(boxes[alike], box) > _PART * np.minimum(sizes[alike], size)).any()
+        is_repeat = is_part or (iou(others, box) > _SAME_THING).any()
+        is_minor = size < max(_SMALLEST, _MINOR * sizes[alike].max(initial=0))
+        if not len(others) or (log_odds[region] >= _SURE and not is_repeat and not is_minor):
             chosen.append(region)
     return chosen

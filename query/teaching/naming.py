@@ -1,8 +1,9 @@
 """Names the things in photos from their records, without running a text tower."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deixis.models.backbone.projection import nouns
 from deixis.models.backbone.text_encoder import TextEncoder
@@ -10,15 +11,17 @@ from deixis.models.record import Floats, Records
 from deixis.query.language.english.things import THINGS
 from deixis.query.teaching.learning import noun_log_odds
 
+Names: TypeAlias = NDArray[np.str_]
+
 # All are called "person", since a guess at someone's sex or age is often wrong, and would narrow a search.
 _PEOPLE = ("person", "man", "woman", "child")
 _PERSON_BONUS = 1.5  # a person is as often right as another thing whose log-odds are this much higher
 
 
 class NamedRegions(NamedTuple):
-    """Both are (N, REGIONS). A name is right about nine times in ten where its log-odds are over 2."""
+    """Both are (N, REGIONS). A name is seldom wrong where its log-odds are over 2."""
 
-    names: np.ndarray
+    names: Names
     log_odds: Floats
 
 

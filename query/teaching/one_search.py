@@ -31,8 +31,7 @@ def query_from(examples: Records, words: Query | None, stores: Sequence[Store], 
         words = replace(words, tags=tuple(tag for tag in words.tags if tag.required), alternatives=())
     if right.any() and not examples["box"].any():
         return replace(words or Query("photos like these"), example=_likeness(examples))
-    things = [number for number, phrase in enumerate(words.phrases) if is_required(phrase)] if words else []
-    if words and things:
+    if words and (things := things_named(words)):
         phrases, first = list(words.phrases), things[0]
         phrases[first] = _refined(phrases[first], examples, stores, text)
         return replace(words, phrases=tuple(phrases))
@@ -43,6 +42,11 @@ def query_from(examples: Records, words: Query | None, stores: Sequence[Store], 
     phrase = Phrase(word.name, (word.name,), learned=(word,))
     query = words or Query(f"a {word.name} like these")
     return replace(query, phrases=(*query.phrases, phrase))
+
+
+def things_named(words: Query) -> list[int]:
+    """Return the indexes of the phrases that a photo must show."""
+    return [number for number, phrase in enumerate(words.phrases) if is_required(phrase)]
 
 
 def _likeness(examples: Records) -> tuple[float, ...]:

@@ -242,3 +242,52 @@ def test_a_query_names_a_person_a_place_and_a_date(api, gallery):
     assert [tag["values"] for tag in answer["reading"]["tags"]] == [["María"], ["Lisbon"], ["2021"]]
     assert api.get("parse", params={"q": "Maria"}).json()["phrases"][0]["people"] == ["María"]
     assert "place Lisbon, date 2023" in api.get("search", params={"q": "Lisbon, 2023"}).json()["notice"]
+
+
+def test_a_hit_gives_its_absences_counts_and_places(api, gallery):
+    answer = api.get("search", params={"q": "exactly one helmet on the right, no cat", "min_score": 0}).json()
+    chances = {
+        hit["path"]: {each["kind"]: each["score"] for each in hit["conditions"]} for hit in answer["hits"]
+    }
+    assert answer["scores"] == "chance"
+    assert chances[str(gallery.upright)].keys() == {"count", "place", "absent"}
+    assert chances[str(gallery.upright)]["place"] > 0.5
+    assert chances[str(gallery.upright)]["absent"] > 0.5 > chances[str(gallery.cat)]["absent"]
+
+
+def test_the_reading_says_what_it_dropped_and_corrected(api):
+    reading = api.get("parse", params={"q": "we need a girafe on the left, not Running"}).json()
+    assert (reading["ignored"], reading["dropped"]) == (["we need"], ["Running"])
+    assert reading["corrections"] == [["girafe", "giraffe"]]
+    assert api.get("parse", params={"q": "a cup that is near a cat, with copy space"}).json()["dropped"] == []
+
+
+def test_no_hits_are_blamed_on_their_cause(api):
+    causes = {
+        "q=a cat": None,
+        "q=a cat&since=2090": "filters",
+        "q=Lisbon, 2023": "tags",
+        "q=a giraffe": "query",
+    }
+    assert {request: api.get(f"search?{request}").json()["cause"] for request in causes} == causes
+
+
+@pytest.mark.parametrize("query", ["a cat", "cosy atmosphere"])
+def test_a_hit_that_is_marked_wrong_comes_last(api, query):
+    first, *_ = found(api, query=query)
+    wrong = {"photo": first["id"], "box": first["matches"][0]["box"] if first["matches"] else None}
+    answer = api.post("search", json={"query": query, "unlike": [wrong]}).raise_for_status().json()
+    assert (answer["scores"], answer["hits"][-1]["id"]) == ("rank", first["id"])
+    assert answer["hits"][-1]["score"] != first["score"]
+
+
+def test_an_arrangement_names_things_and_keeps_the_one_that_was_searched_for(api, gallery):
+    def names(photo, **request):
+        answer = api.post("search", json={"arrangement": {"photo": gallery.ids[photo], **request}}).json()
+        assert answer["hits"][0]["path"] in (str(photo), str(gallery.turned)) and answer["scores"] == "rank"
+        return [phrase["text"] for phrase in answer["reading"]["phrases"]]
+
+    assert names(gallery.cat) == ["cat"]
+    assert "person" in names(gallery.upright)
+    kept, *others = names(gallery.upright, keep=[{"label": "two visors", "box": [324, 332, 594, 500]}])
+    assert kept == "visor" and "person" in others and "helmet" not in others
