@@ -146,12 +146,11 @@ class Engine:
     ) -> Answer:
         """Return the hits of `search` and whether there are more, or the closest photos if there is none."""
         query, min_score = self._checked(query, k, min_score)
-        plain = Selection(k, 0, filters, HitOptions(), peek=True)
+        plain = Selection(k, 0, filters, HitOptions(), peek=True, moment_min_score=min_score)
         asked = Selection(k, min_score, filters, HitOptions(**options), peek=True)
         # In the plain order, one search gives both the hits and the closest photos.
         best = [] if asked.options == plain.options else self._hits(query, asked, explain)
         best = best or self._hits(query, plain, explain)
-        best = [replace(hit, moments=tuple(m for m in hit.moments if m.score >= min_score)) for hit in best]
         hits = [hit for hit in best if hit.score >= min_score]
         return Answer(hits[:k], more=len(hits) > k, closest=[] if hits else best[: min(k, _CLOSEST)])
 

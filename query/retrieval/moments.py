@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from deixis.indexer.store.reader import Store
+from deixis.models.odds import sigmoid
 from deixis.query.collection import StoredPhoto
 from deixis.query.retrieval.retriever import RankedPhoto
 
@@ -26,11 +27,24 @@ class Moments:
         """Return a photo itself, or the first moment of a moment's video."""
         return StoredPhoto(photo.store, self.videos[photo.store].first_of(photo.number))
 
-    def collapse(self, ranked: Iterable[RankedPhoto]) -> Iterator[RankedPhoto]:
-        """Yield each photo, and for each run of one video's moments the best, which holds the next best."""
+    def collapse(self, ranked: Iterable[RankedPhoto], min_score: float) -> Iterator[RankedPhoto]:
+        """Yield each photo, and for each run of one video's moments the best.
+
+        That holds the next best, as far as they reach `min_score` by what they show.
+        """
         for first, run in groupby(ranked, self.first_of):
             if self.videos[first.store].is_moment(first.number):
                 best, *others = heapq.nlargest(1 + MAX_MOMENTS, run, key=lambda moment: moment.logit)
+                others = [other for other in others if _shows_it(other, min_score)]
                 yield best._replace(other_moments=tuple((other.number, other.score) for other in others))
             else:
                 yield from run
+
+
+def _shows_it(moment: RankedPhoto, min_score: float) -> bool:
+    """Return whether a moment passes without help from its video's name or tags, which all moments share."""
+    shares = moment.scored.shares
+    if "metadata" not in shares:
+        return moment.score >= min_score
+    gain = max(0, float(shares["metadata"][moment.row]))
+    return len(shares) > 1 and sigmoid(moment.logit - gain).item() >= min_score

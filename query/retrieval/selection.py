@@ -45,6 +45,7 @@ class Selection:
     filters: Filters | None
     options: HitOptions
     peek: bool = False  # whether one more hit should follow the k-th, if there is one
+    moment_min_score: float = 0  # a higher cut-off for the other moments of a hit's video
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class _Search:
     ranker: Ranker
     min_score: float
     filters: Filters | None
+    moment_min_score: float
 
     def passes(self, photo: RankedPhoto) -> bool:
         return photo.score >= self.min_score
@@ -80,7 +82,8 @@ class Selector:
 
         if query is None:
             return first(self.date_order(wanted.filters, sort), LOOKAHEAD_BY_DATE)
-        search = _Search(ranker.encode(query), ranker, wanted.min_score, wanted.filters)
+        for_moments = max(wanted.min_score, wanted.moment_min_score)
+        search = _Search(ranker.encode(query), ranker, wanted.min_score, wanted.filters, for_moments)
         # Every photo is like a picture to some degree, so with no cut-off only the nearest are put in order.
         if sort != Sort.SCORE and (wanted.min_score > 0 or not query.is_pictured):
             return first(self._by_date(search, sort), LOOKAHEAD_BY_DATE)
@@ -140,10 +143,11 @@ class Selector:
                     search.encoded, search.ranker, 1 + MAX_MOMENTS, search.filters, among=among
                 )
                 candidates = {each.number: each for each in (photo, *best)}
-                better += moments.collapse(filter(search.passes, candidates.values()))
+                better += moments.collapse(candidates.values(), search.moment_min_score)
             elif count > 1:
                 short.append(StoredPhoto(photo.store, photo.number))
-        better += self._passing(search, iter(short))
+        scored = self.score_each(search.encoded, search.ranker, moments.expand(short))
+        better += moments.collapse(scored, search.moment_min_score)
         by_video = {moments.first_of(photo): photo for photo in better}
         return [[by_video.get(moments.first_of(photo), photo), *copies] for photo, *copies in found]
 
@@ -169,7 +173,7 @@ class Selector:
         """
         moments = Moments(self.stores)
         scored = self.score_each(encoded, ranker, moments.expand(photos))
-        return moments.collapse(photo for photo in scored if photo.score >= min_score)
+        return moments.collapse((photo for photo in scored if photo.score >= min_score), min_score)
 
     def score_each(
         self, encoded: EncodedQuery, ranker: Ranker, photos: Iterator[StoredPhoto]

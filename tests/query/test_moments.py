@@ -118,6 +118,12 @@ def test_filters_tags_and_dates_hold_for_every_moment(engine):
         ]
 
 
+def test_a_word_in_a_videos_name_does_not_make_every_moment_match(photo_index, tmp_path):
+    with Engine(write(tmp_path, photo_index, [("/cat.mp4", 2001, [ROCKET, CAT, COFFEE, CAT])])) as engine:
+        for hits in (engine.search("a cat"), engine.answer("a cat").hits, list(engine.search_all("a cat"))):
+            assert "metadata" in hits[0].shares and times(hits) == {"/cat.mp4": [1, 3]}
+
+
 def test_long_videos_crowd_nothing_out(photo_index, tmp_path):
     videos = [("/long.mp4", 2001, [CAT] * LONG), ("/short.mp4", 2002, [COFFEE] * 2)]
     photos = [(f"/{number}.jpg", ROCKET) for number in range(5)]
