@@ -40,7 +40,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 def _quality(work: Path, photos: list[Path], quick: bool) -> Iterator[Figure]:
     """Yield the figures of a film of the photos. A moment in a transition counts for neither of its shots."""
-    shots = make_film(photos, work / "coco.mp4", size=(864, 480), rate=24)
+    shots = make_film(photos, work / "coco.mp4", size=(864, 480), rate=12)
     index(work / "coco.mp4", work / "film")
     if quick:
         index(photos, work / "stills")
