@@ -13,7 +13,8 @@ from .report import Quick, Work
 ALL = (
     *("parser", "quality", "grounding", "sketches", "annotation", "teaching", "ablation"),
     *("indexing", "driver", "dispatch", "faults", "video"),
-    *("search", "recall", "filters", "commands", "lists", "list_speed", "serving", "duplicates"),
+    *("search", "recall", "filters", "commands", "lists", "list_speed", "duplicates"),
+    *("serving", "browsing"),
 )
 
 
