@@ -110,7 +110,8 @@ def _obeying_marks(hits: list[Hit], request: SearchOptions) -> list[Hit]:
 
     Learning moves them only part of the way, and a visitor's own word on a photo outranks any score.
     """
-    if not isinstance(request, Search) or request.sort != Sort.SCORE or not (request.query or request.unlike):
+    by_score = request.hit_options()["sort"] == Sort.SCORE
+    if not (by_score and isinstance(request, Search) and (request.query or request.unlike)):
         return hits
     groups = {each.photo: 1 for each in request.unlike} | {each.photo: -1 for each in request.like}
     ordered = sorted(hits, key=lambda hit: groups.get(hit.id, 0))

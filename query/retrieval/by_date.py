@@ -72,7 +72,7 @@ class DateOrder:
             numbers = {
                 store: store.number_of_id(stored.id) for store in self._stores if store is not photo.store
             }
-            twins = (self.key(StoredPhoto(*twin)) for twin in numbers.items() if twin[1] is not None)
+            twins = (self.key(StoredPhoto(store, n)) for store, n in numbers.items() if n is not None)
             if stored.paths and not any(twin and self.precedes(twin, key) for twin in twins):
                 yield key, photo
 
