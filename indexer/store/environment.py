@@ -128,9 +128,11 @@ class Environment:
                 self._env.reader_check()  # a reader that was killed would keep every old page alive
                 transaction = self._env.begin(write=True)
             with transaction:
-                created = {name: self._env.open_db(name.encode(), transaction) for name in missing}
-                result = job(Transaction(transaction, self._tables | created))
-            self._tables |= created
+                tables = self._tables.copy()
+                for name in missing:
+                    tables[name] = self._env.open_db(name.encode(), transaction)
+                result = job(Transaction(transaction, tables))
+            self._tables = tables
             # LMDB does not write last pages that were freed at once, and the file would pass for truncated.
             if self._size() < self._used_bytes():
                 os.truncate(self.path, self._used_bytes())
