@@ -5,7 +5,7 @@ import { showFilters } from "./filters/panel.js";
 import { showMarks } from "./marks/marks.js";
 import { setBusy, showGrid } from "./results/grid.js";
 import { hideMessage, showDamagedLink, showError, showNothing } from "./results/message.js";
-import { savedPosition, savePosition } from "./results/position.js";
+import { savePosition, startingPosition } from "./results/position.js";
 import { Results } from "./results/results.js";
 import { showToolbar } from "./results/toolbar.js";
 import { cancelUpload } from "./search/example.js";
@@ -42,6 +42,7 @@ async function show() {
 async function search(current) {
   const { view, visit } = current;
   savePosition();
+  const position = startingPosition(visit);
   setBusy(true);
   document.title = view.q ? `${view.q} · Deixis` : "Deixis";
   showQuery(view);
@@ -51,7 +52,6 @@ async function search(current) {
   countsAtSearch = undefined;
   if (isDamaged(view)) return showDamagedLink();
   try {
-    const position = savedPosition(visit);
     await Promise.all([current.load(position?.tiles ?? 1), showIdeas(view), poll()]);
     const reading = await readingOf(view, current.reading);
     if (current.cancelled) return;

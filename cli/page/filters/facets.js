@@ -79,7 +79,7 @@ function showFacet(view, facet, entries) {
     isLong && !isYears && finder(facet, list, showMatches),
     list,
     entries.length > few &&
-      make("button.small.plain", { name: "more", onclick: toggle }, isLong ? "Fewer" : "More"),
+      make("button.small.plain", { name: "more", onclick: toggle }, isLong ? "Show fewer" : "Show more"),
   );
 }
 

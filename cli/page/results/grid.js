@@ -22,7 +22,7 @@ export const setBusy = (isBusy) => (grid.ariaBusy = isBusy);
 
 /** Shows the results, scrolled to a saved position or to the top. With no results, it empties the grid. */
 export function showGrid(shown, position) {
-  const isReordering = shown && shown.visit.follows === results?.visit.id && Boolean(results);
+  const isReordering = shown?.visit.keepsPosition && tiles.length > 0;
   const before = new Map(
     isReordering ? tiles.map((one) => [one.dataset.id, one.getBoundingClientRect()]) : [],
   );

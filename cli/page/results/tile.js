@@ -1,7 +1,7 @@
 // One photo in the grid: its link, its badges, and its buttons to select and to mark it.
 
 import { markButtons } from "../marks/marks.js";
-import { isSelecting, selectButton, toggleSelected } from "../selection/selection.js";
+import { isSelecting, selectButton, selectInGrid } from "../selection/selection.js";
 import { icon, make } from "../shared/dom.js";
 import { frame, isVideo } from "../shared/frame.js";
 import { linkTo, openPhoto } from "../shared/navigation.js";
@@ -13,7 +13,7 @@ export function tile(hit, { view, scores, isListing }) {
   const isChance = scores === "chance";
   const follow = (event) => {
     const isByPointer = event.detail > 0; // Enter always opens
-    if (isByPointer && (isSelecting() || event.shiftKey)) toggleSelected(hit, event);
+    if (isByPointer && (isSelecting() || event.shiftKey)) selectInGrid(hit, event);
     else openPhoto(hit.id);
   };
   const link = make(
@@ -28,7 +28,7 @@ export function tile(hit, { view, scores, isListing }) {
       isChance && make("b", {}, percent(hit.score)),
     ),
   );
-  const buttons = [selectButton(hit), markButtons(hit, view)];
+  const buttons = [selectButton(hit, selectInGrid), markButtons(hit, view)];
   const element = make("div.tile", { "--shape": hit.width / hit.height }, link, buttons);
   element.classList.toggle("weak", isChance && hit.score < WEAK);
   element.dataset.id = hit.id;
@@ -39,7 +39,7 @@ export function tile(hit, { view, scores, isListing }) {
 
 function badges(hit, isListing) {
   const [seconds, meaning] = isListing
-    ? [hit.duration, "The video's length"]
+    ? [Math.max(hit.duration, 1), "The video's length"]
     : [hit.time, "The moment that matches"];
   const stacked = hit.duplicates.length;
   const title = `With ${counted(stacked, "near-duplicate")}`;

@@ -8,14 +8,15 @@ import { change, searchFor } from "../shared/navigation.js";
 import { closeSuggestions, handleSuggestionKey } from "./suggestions.js";
 
 const [input, underlines] = [byId("query"), byId("underlines")];
-let shownQuery;
+const queryKey = ({ q, like, arrangement, sketch }) =>
+  JSON.stringify([q, like, arrangement, Boolean(sketch)]);
+let shownKey = queryKey({});
 
 /** Shows a view's query. While the query stays the same, as when a filter changes, what is typed stays too. */
-export function showQuery({ q = "", like, arrangement, sketch }) {
-  const query = JSON.stringify([q, like, arrangement, Boolean(sketch)]);
-  if (query === shownQuery) return;
-  shownQuery = query;
-  setText(q);
+export function showQuery(view) {
+  if (queryKey(view) === shownKey) return;
+  shownKey = queryKey(view);
+  setText(view.q ?? "");
 }
 
 function setText(text) {

@@ -78,4 +78,5 @@ input.addEventListener("input", () => {
   activate(undefined);
   suggestSoon();
 });
-list.onmousedown = (event) => event.preventDefault(); // the box keeps the focus, so the list stays for the click
+// The box keeps the focus, so the list stays open for the click.
+list.onmousedown = (event) => event.preventDefault();

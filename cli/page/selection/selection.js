@@ -9,11 +9,11 @@ import { downloadSeveral } from "./download.js";
 
 const tray = byId("selection");
 const selected = new Set(JSON.parse(sessionStorage.getItem("selection"))); // ids, in the order of choosing
-let isStarted = false; // by the toolbar's button, before any photo is selected
+let clicksSelect = false;
 let results, lastToggled;
 
 /** Returns whether a click on a photo selects it, and does not open it. */
-export const isSelecting = () => isStarted || selected.size > 0;
+export const isSelecting = () => clicksSelect;
 
 /** Sets the results that ranges and "All" are taken from. */
 export function selectFrom(shown) {
@@ -22,8 +22,9 @@ export function selectFrom(shown) {
   byId("select-all").hidden = !(results?.hits.length && (results.isListing || hasCutOff(results.view)));
 }
 
-export function selectButton(hit) {
-  const onclick = (event) => toggleSelected(hit, event);
+/** Returns a photo's round button, which calls `toggle` with the photo and the click. */
+export function selectButton(hit, toggle) {
+  const onclick = (event) => toggle(hit, event);
   return iconButton("button.select", "check", "Select", {
     value: hit.id,
     ariaPressed: selected.has(hit.id),
@@ -39,6 +40,12 @@ export function toggleSelected(hit, { shiftKey } = {}) {
   if (!selected.has(hit.id)) return add(hits);
   for (const { id } of hits) selected.delete(id);
   showSelection();
+}
+
+/** Toggles a photo, and makes further clicks select too, for as long as any photo is selected. */
+export function selectInGrid(hit, event) {
+  toggleSelected(hit, event);
+  setSelecting(selected.size > 0);
 }
 
 function add(hits) {
@@ -58,18 +65,17 @@ async function selectAll() {
 
 function showSelection() {
   sessionStorage.setItem("selection", JSON.stringify([...selected]));
-  tray.hidden = !isSelecting();
-  byId("start-selecting").ariaPressed = isSelecting();
-  document.body.classList.toggle("selecting", isSelecting());
+  tray.hidden = !(clicksSelect || selected.size);
+  byId("start-selecting").ariaPressed = clicksSelect;
+  document.body.classList.toggle("selecting", !tray.hidden);
   fill(byId("selection-count"), selected.size ? `${number(selected.size)} selected` : "Choose photos");
   byId("download-zip").disabled = byId("download-list").disabled = !selected.size;
   for (const button of document.querySelectorAll("button.select"))
     button.ariaPressed = selected.has(button.value);
 }
 
-function setStarted(isOn) {
-  isStarted = isOn;
-  selected.clear();
+function setSelecting(isOn) {
+  clicksSelect = isOn;
   showSelection();
 }
 
@@ -82,8 +88,11 @@ function whileDisabled(action) {
   };
 }
 
-byId("start-selecting").onclick = () => setStarted(!isSelecting());
-byId("clear-selection").onclick = () => setStarted(false);
+byId("start-selecting").onclick = () => setSelecting(!clicksSelect);
+byId("clear-selection").onclick = () => {
+  selected.clear();
+  setSelecting(false);
+};
 byId("select-all").onclick = whileDisabled(selectAll);
 byId("download-zip").onclick = whileDisabled(() => downloadSeveral([...selected], "zip"));
 byId("download-list").onclick = whileDisabled(() => downloadSeveral([...selected], "csv"));

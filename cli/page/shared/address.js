@@ -64,7 +64,7 @@ export function addressOf(view) {
 export function isDamaged({ like, arrangement, boxes, keep, marks, sketch = [] }) {
   const ids = [like, arrangement, ...marks.map((mark) => mark.photo)].filter((id) => id !== undefined);
   const allBoxes = [...boxes, ...[...keep, ...marks, ...sketch].map((each) => each.box).filter(Boolean)];
-  const isBox = (box) => box.length === 4 && box[0] < box[2] && box[1] < box[3];
+  const isBox = (box) => box.length === 4 && box[0] <= box[2] && box[1] <= box[3];
   return !(ids.every((id) => /^(upload-)?[\da-f]{64}$/.test(id)) && allBoxes.every(isBox));
 }
 

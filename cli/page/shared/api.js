@@ -57,7 +57,9 @@ export function examplesOf({ like, boxes, marks }) {
   const all = [...(like ? [{ photo: like, box: boxes[0], right: true }] : []), ...marks];
   const marked = (right) =>
     all.filter((mark) => mark.right === right).map(({ photo, box }) => ({ photo, box }));
-  return { like: marked(true), unlike: marked(false) };
+  // Wrong marks alone can refine a thing that the query names. Of whole photos they say too little.
+  const isUsable = all.some((mark) => mark.right || mark.box);
+  return { like: marked(true), unlike: isUsable ? marked(false) : [] };
 }
 
 /** Returns the view's query in the API's form, or undefined if the view lists the archive. */
@@ -70,8 +72,10 @@ export function queryOf(view) {
 }
 
 /** Returns whether weak hits are cut off. Sketches, examples and marks match by degree, and have no cut-off. */
-export const hasCutOff = (view) =>
-  Boolean(queryOf(view)?.query && !(view.all || view.like || view.marks.length));
+export function hasCutOff(view) {
+  const { query, like, unlike } = queryOf(view) ?? {};
+  return Boolean(query) && !(view.all || like.length || unlike.length);
+}
 
 /** Returns the answer to a view. `page` has `k`, and for a listing the cursor `after`. */
 export function search(view, page, signal) {

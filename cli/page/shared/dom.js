@@ -17,7 +17,7 @@ export function make(kind, properties = {}, ...children) {
   return fill(element, ...children);
 }
 
-/** Replaces an element's children. If a named control had the focus, its namesake among the new ones gets it. */
+/** Replaces an element's children. If a named control had the focus, the new one of that name gets it. */
 export function fill(element, ...children) {
   const focused = element.contains(document.activeElement) && document.activeElement.name;
   element.replaceChildren(...children.flat(Infinity).filter(Boolean));

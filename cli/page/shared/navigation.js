@@ -7,14 +7,14 @@ import { addressOf, currentView, filtersOf } from "./address.js";
 
 let isGoingBack = false;
 
-const newVisit = (follows) => ({ id: `${Date.now()}-${Math.random()}`, follows });
+const newVisit = (keepsPosition) => ({ id: `${Date.now()}-${Math.random()}`, keepsPosition });
 const announce = () => dispatchEvent(new PopStateEvent("popstate"));
 
 function write(view, state, replace) {
   history[replace ? "replaceState" : "pushState"](state, "", addressOf(view));
 }
 
-/** Returns the visit's `id`, and in `follows` that of the visit whose scroll position it starts at. */
+/** Returns the visit's `id`, and whether it `keepsPosition`: starts scrolled as the visit before it was. */
 export function currentVisit() {
   if (!history.state?.visit) history.replaceState({ visit: newVisit() }, "");
   return history.state.visit;
@@ -22,7 +22,7 @@ export function currentVisit() {
 
 /** Moves to a view. A move to the current view searches again, and adds no step to the history. */
 export function go(view, { replace = false, keepPosition = false } = {}) {
-  const visit = newVisit(keepPosition ? currentVisit().id : undefined);
+  const visit = newVisit(keepPosition);
   write(view, { visit }, replace || addressOf(view) === addressOf(currentView()));
   announce();
 }
@@ -41,7 +41,7 @@ export function searchFor(query, options) {
 /** Changes the view behind the open photo. The search waits until the photo closes, so browsing is steady. */
 export function changeBehindPhoto(fields) {
   const [view, visit] = [{ ...currentView(), ...fields }, currentVisit()];
-  write({ ...view, photo: undefined }, { visit: newVisit(visit.id) }, true);
+  write({ ...view, photo: undefined }, { visit: newVisit(true) }, true);
   write(view, { visit, overGrid: true }, false);
   announce();
 }

@@ -6,7 +6,7 @@ import { byId, fill } from "./dom.js";
 const POLL_MILLISECONDS = 4000;
 const listeners = [];
 
-/** The server's last answer: its counts of `photos` and `videos`, its `limits`, and any cause to be `read_only`. */
+/** The server's last answer: `photos`, `videos`, `limits`, and why it is `read_only`, if it is. */
 export let status = { limits: {} };
 
 /** Calls `listener` after each answer. */

@@ -11,7 +11,11 @@ const folderOf = (path) => path.slice(0, path.lastIndexOf("/")) || "/";
 export function heading(photo) {
   const { path, width, height, captured, metadata } = photo;
   const when = [captured && dateText(captured), metadata.taken?.slice(11, 16)].filter(Boolean).join(", ");
-  const summary = [when, `${width} × ${height}`, isVideo(photo) && `${clock(photo.duration)} long`];
+  const summary = [
+    when,
+    `${width} × ${height}`,
+    isVideo(photo) && `${clock(Math.max(photo.duration, 1))} long`,
+  ];
   const captions = [...new Set([metadata.title, metadata.caption])].filter(Boolean);
   return make(
     "header",

@@ -11,8 +11,11 @@ const SWIPE_PIXELS = 60;
 const [stage, pane] = [byId("stage"), byId("pane")];
 let hit, player;
 
-/** Shows a hit. Its thumbnail shows at once, and the large picture covers it. A swipe calls `step` with 1 or -1. */
-export function showInPane(shown, step) {
+/**
+ * Shows a photo. Its thumbnail shows at once, and the large picture covers it. `isHit` is whether a search
+ * found it. A swipe calls `step` with 1 or -1.
+ */
+export function showInPane(shown, isHit, step) {
   clearPane();
   hit = shown;
   const element = frame(hit);
@@ -32,7 +35,7 @@ export function showInPane(shown, step) {
   };
   fill(pane, element);
   byId("toggle-boxes").hidden = !hit.matches?.length;
-  player = isVideo(hit) ? addPlayer(hit, element) : undefined;
+  player = isVideo(hit) ? addPlayer(hit, element, isHit) : undefined;
 }
 
 export function clearPane() {

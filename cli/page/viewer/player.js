@@ -1,6 +1,6 @@
 // A video in the viewer. It waits at the moment that matched, and a timeline marks the other matching moments.
 
-import { checkFile, fileUrl } from "../shared/api.js";
+import { checkFile, fileUrl, pictureUrl } from "../shared/api.js";
 import { byId, fill, make } from "../shared/dom.js";
 import { picture } from "../shared/frame.js";
 import { clock } from "../shared/text.js";
@@ -9,8 +9,11 @@ const SAME_MOMENT_SECONDS = 0.1;
 const CANNOT_PLAY =
   "This browser cannot play this video, so its moments are shown as pictures. Download it to watch it.";
 
-/** Adds a hit's video to its frame. Returns `showMatch`, which goes back to the hit's moment, and `stop`. */
-export function addPlayer(hit, frame) {
+/**
+ * Adds a video to its frame. One that no search found (`isHit` is false) plays from its start.
+ * Returns `showMatch`, which goes back to the frame's own moment, and `stop`.
+ */
+export function addPlayer(hit, frame, isHit) {
   const timeline = byId("timeline");
   const moments = [hit, ...(hit.moments ?? [])].sort((a, b) => a.time - b.time);
   const video = make("video", { controls: true, playsInline: true, preload: "metadata", hidden: true });
@@ -60,14 +63,19 @@ export function addPlayer(hit, frame) {
     if (!frame.closest(".choosing-region")) event.stopPropagation(); // dragging its slider is no swipe
   };
   video.src = fileUrl(hit.id);
-  video.currentTime = hit.time;
+  video.poster = pictureUrl(hit.id, "large");
+  if (isHit) video.currentTime = hit.time;
   frame.children[1].after(video); // it covers the large picture once it proves playable
   fill(
     track,
     moments.map((moment) => make("i", { "--at": moment.time / hit.duration })),
   );
-  fill(timeline, track, make("div.moments", {}, buttons), note).hidden = false;
+  fill(timeline, isHit && [track, make("div.moments", {}, buttons)], note).hidden = false;
   showTime(hit.time);
+  // The viewer may not be laid out until the next frame.
+  requestAnimationFrame(() =>
+    buttons[moments.indexOf(hit)].scrollIntoView({ block: "nearest", inline: "center" }),
+  );
 
   return {
     showMatch() {

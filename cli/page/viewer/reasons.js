@@ -8,10 +8,11 @@ import { arithmetic } from "./arithmetic.js";
 import { lightsUp } from "./pane.js";
 
 // The least chance for each verdict, with its words and its icon.
+const UNSURE = 0.25;
 const VERDICTS = [
   [0.85, "Very likely", "check"],
   [0.55, "Likely", "check"],
-  [0.25, "Unsure", "unsure"],
+  [UNSURE, "Unsure", "unsure"],
   [0, "Unlikely", "close"],
 ];
 
@@ -27,7 +28,7 @@ export function reasons(hit, { hits, reading, scores, view }) {
   ];
   const headline =
     scores === "chance"
-      ? [make("b", {}, percent(hit.score)), "likely to be what you asked for"]
+      ? [make("b", {}, percent(hit.score)), "likely to be a match"]
       : !view.sort && [make("b", {}, `No. ${number(hits.indexOf(hit) + 1)}`), "of the nearest photos"];
   return make(
     "section.reasons",
@@ -57,6 +58,12 @@ function reason(statement, chance, boxes = [], extra) {
 const matchesOf = (hit, index) => hit.matches.filter((match) => match.phrase_index === index);
 const boxesOf = (matches) => matches.map((match) => match.box);
 
+/** Returns the row of a statement on how boxes lie. It is unlikely if they probably show other things. */
+function boxReason(statement, chance, matches) {
+  const doubts = matches.map((match) => match.score).filter((score) => score < UNSURE);
+  return reason(statement, Math.min(chance, ...doubts), boxesOf(matches));
+}
+
 /** Returns a row for each thing that was found. A counted one's row judges the count. */
 function things(hit) {
   // Phrases with the same words, such as the two of "between two towers", share a row.
@@ -84,26 +91,26 @@ function relations({ relations: entries, matches }) {
     if (!matches[subject] || !objects.length) continue; // a person who is tagged with no region has no match
     const named = [...new Set(objects.map((match) => match.phrase))].join(" and ");
     const statement = `${capitalised(matches[subject].phrase)} ${relation} ${named}`;
-    rows.push(reason(statement, score, boxesOf([matches[subject], ...objects])));
+    rows.push(boxReason(statement, score, [matches[subject], ...objects]));
   }
   return rows;
 }
 
-/** Returns a row for each absence, and for each place in the frame that was asked for. */
+/** Returns a row for each absence, count with no box ("at most two") and place in the frame. */
 function conditions(hit, { phrases, relations: links }) {
   return hit.conditions.map(({ phrase_index: index, kind, score }) => {
-    const phrase = phrases[index];
-    if (!phrase || kind === "count") return undefined;
-    if (kind === "absent") return reason(absence(index, phrases, links), score);
-    return reason(
-      `${capitalised(phrase.text)} ${whereabouts(phrase)}`,
-      score,
-      boxesOf(matchesOf(hit, index)),
-    );
+    const [phrase, matches] = [phrases[index], matchesOf(hit, index)];
+    // A hit of another reading of the text may have conditions that this reading lacks.
+    if (kind === "absent" && phrase?.negated) return reason(absence(index, phrases, links), score);
+    if (kind === "count" && phrase?.count && !matches.length) return reason(capitalised(phrase.text), score);
+    if (kind !== "place" || !(phrase?.position || phrase?.extreme || phrase?.box)) return undefined;
+    const isExtreme = phrase.extreme && !phrase.position;
+    const statement = isExtreme ? `It is the ${phrase.extreme} one` : `${phrase.text} ${whereabouts(phrase)}`;
+    return boxReason(capitalised(statement), score, matches.slice(0, 1));
   });
 }
 
-/** Returns what is ruled out, such as "No people", "No cup on a table" or "A man not wearing a hat". */
+/** Returns what is ruled out, such as "No people", "No cup on a table" or "A man wearing no hat". */
 function absence(index, phrases, links) {
   const absent = phrases[index].text.replace(/^(an?|any|the|no) /i, "");
   const asSubject = links.find((link) => link.subject === index);
@@ -113,8 +120,8 @@ function absence(index, phrases, links) {
   return `No ${absent}${phrases[index].position ? ` ${whereabouts(phrases[index])}` : ""}`;
 }
 
-function whereabouts({ position, extreme }) {
-  if (!position) return extreme ? `is the ${extreme}` : "in the right place";
+function whereabouts({ position }) {
+  if (!position) return "in the right place";
   return `${{ left: "on", right: "on", top: "at", bottom: "at" }[position] ?? "in"} the ${position}`;
 }
 
@@ -136,5 +143,5 @@ function tags(hit, reading) {
   );
   return rows.length
     ? rows
-    : hit.shares.metadata > 0 && reason("Its tags, caption or file name have your words");
+    : hit.shares.metadata > 0 && reason("Your words are in its tags, caption or path");
 }

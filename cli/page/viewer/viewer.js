@@ -32,15 +32,16 @@ export function openViewer(shown, photo) {
 
 function showPhoto(canMark) {
   const index = results.hits.indexOf(hit);
+  const isHit = index >= 0 && !results.isListing; // of a search
   const hints = Object.entries({ ...HINTS, ...(canMark && MARK_HINTS) });
   byId("previous").disabled = index < 1;
   byId("next").disabled = index < 0 || (results.complete && index === results.hits.length - 1);
-  fill(byId("viewer-select"), selectButton(hit));
+  fill(byId("viewer-select"), selectButton(hit, toggleSelected));
   fill(
     details,
     heading(hit),
     make("p.warning", { id: "offline", role: "alert", hidden: true }),
-    index >= 0 && !results.isListing && reasons(hit, results),
+    isHit && reasons(hit, results),
     make("div", { id: "verdict" }),
     actions(hit, results.reading),
     facts(hit),
@@ -50,7 +51,7 @@ function showPhoto(canMark) {
       hints.map(([key, use]) => make("span", {}, make("kbd", {}, key), use)),
     ),
   );
-  showInPane(hit, step);
+  showInPane(hit, isHit, step);
   warnIfOffline(hit, byId("offline"));
 }
 

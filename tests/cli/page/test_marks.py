@@ -86,3 +86,20 @@ def test_a_server_that_may_not_write_says_so(phone, archive):
     button(tiles(phone).first, "Right").tap()
     button(phone, "Save as a word").tap()
     expect(phone.locator("#toast")).to_contain_text("--writable")
+
+
+def test_quick_marks_keep_the_place_in_the_grid(phone, archive):
+    phone.goto(f"{archive.link}&q=a dog&all=1")
+    tiles(phone).nth(30).get_by_role("link").focus()
+    phone.route("**/api/search", lambda route: None, times=1)  # the first mark's search never ends
+    for key in ("y", "ArrowRight", "y"):
+        phone.keyboard.press(key)
+    expect(phone.locator(".tile .right[aria-pressed=true]").first).to_be_attached()
+    expect(tiles(phone).nth(31).get_by_role("link")).to_be_focused()
+    expect(tiles(phone).nth(31)).to_be_in_viewport()
+
+
+def test_a_first_wrong_mark_on_a_whole_photo_waits_for_a_right_one(page, site):
+    page.goto(f"{site}?q=in Lisbon")
+    tiles(page).first.get_by_role("link").press("n")
+    expect(button(tiles(page).first, "Wrong")).to_have_attribute("aria-pressed", "true")
