@@ -23,6 +23,8 @@ from deixis.indexer.decoding.salvage import repairs
 MAX_JPEG_PIXELS = 1_000_000_000
 MAX_PIXELS = 256_000_000
 _REDUCED_PIXELS = 8_000_000  # the most that a JPEG is decoded to, within the factor of 4 between its scales
+# A JPEG's scale may fall this short. A quarter of a 12-megapixel photo's height is 750, and the side 768.
+_NEARLY = 0.97
 _SMALLEST_PREVIEW = 640  # pixels on the longer side; a smaller preview in a RAW file would cost hits
 
 _TRANSPOSES = {
@@ -57,8 +59,8 @@ class Picture:
 def decode(data: bytes, side: int, *, fit: bool = False) -> Picture:
     """Decode the first frame of a photo, whatever its name says it is. Safe to call from many threads.
 
-    Width and height each shrink on their own, to between `side` and twice that, which is all that a model
-    with a square input needs. With `fit` the shape is kept, and the longer side is at most `side`.
+    Width and height each shrink on their own, to between about `side` and twice that, which is all that a
+    model with a square input needs. With `fit` the shape is kept, and the longer side is at most `side`.
     Nothing is enlarged.
     """
     file_format = detect_format(data)
@@ -108,7 +110,8 @@ def _read(image: Image.Image, side: int, fit: bool) -> tuple[Image.Image, tuple[
     width, height = image.size
     reducible = image.format in ("JPEG", "MPO") and not image.info.get("progressive")
     _check_size(width, height, MAX_JPEG_PIXELS if reducible else MAX_PIXELS)
-    scale = min(side / (max if fit else min)(width, height), sqrt(_REDUCED_PIXELS / (width * height)))
+    needed = side / max(width, height) if fit else _NEARLY * side / min(width, height)
+    scale = min(needed, sqrt(_REDUCED_PIXELS / (width * height)))
     reduced = image.draft(None, (ceil(width * scale), ceil(height * scale)))
     image.load()
     return image, (width, height) if reduced else image.size

@@ -282,6 +282,12 @@ def test_pixels_are_little_more_than_was_asked_for():
     assert decode(save(PHOTO), 352, fit=True).pixels.shape == PHOTO.shape
 
 
+def test_a_jpeg_is_decoded_at_a_scale_that_falls_just_short():
+    assert decode(save(LARGE), 135).pixels.shape == (132, 176, 3)
+    assert decode(save(LARGE), 140).pixels.shape == (264, 176, 3)
+    assert decode(save(LARGE), 180, fit=True).pixels.shape == (135, 180, 3)
+
+
 def test_a_200_megapixel_panorama_is_never_held_whole(tmp_path):
     # With a restart marker after each row of blocks, rows can be repeated without being encoded again.
     band = np.zeros((16, 40000, 3), np.uint8)
