@@ -1,6 +1,6 @@
 """The detector, OWL-ViT or OWLv2 (Minderer et al. 2022, 2023). No other module reaches into its layers.
 
-Its logit for a region and a phrase is the inner product of `detect`'s vector for the region with
+Its logit for a region and a phrase is the inner product of the region's row of `region_vectors` with
 `PhraseTower`'s vector for the phrase, followed by a one.
 """
 
@@ -24,13 +24,21 @@ def load_image_model(folder: Path) -> tuple[Any, int, bool]:
     return detector, detector.config.vision_config.image_size, detector.config.model_type in PADDED_TYPES
 
 
-def detect(detector: Any, pixels: Tensor) -> tuple[Tensor, Tensor]:
-    """Return each patch's box (B, N, 4), as corners in fractions of the input, and vector (B, N, W + 1)."""
-    grid = detector.image_embedder(pixels.to(detector.dtype))[0]
-    tokens, head = grid.flatten(1, 2), detector.class_head
+def embed(detector: Any, pixels: Tensor) -> Tensor:
+    """Return each patch's token, (B, N, width), from which the heads predict one region."""
+    return detector.image_embedder(pixels.to(detector.dtype))[0].flatten(1, 2)
+
+
+def region_vectors(detector: Any, tokens: Tensor) -> Tensor:
+    """Return each token's vector, (B, N, W + 1)."""
+    head = detector.class_head
     scale = head.elu(head.logit_scale(tokens).float()) + 1
-    vectors = torch.cat([F.normalize(head.dense0(tokens).float(), dim=-1), head.logit_shift(tokens)], -1)
-    return corners(detector.box_predictor(tokens, grid).float()), vectors * scale
+    return torch.cat([F.normalize(head.dense0(tokens).float(), dim=-1), head.logit_shift(tokens)], -1) * scale
+
+
+def region_boxes(detector: Any, tokens: Tensor, patches: Tensor) -> Tensor:
+    """Return (B, K, 4) corners, in fractions of the input, for the tokens of the (B, K) numbered patches."""
+    return corners((detector.box_head(tokens).float() + detector.box_bias[patches]).sigmoid())
 
 
 class PhraseTower(nn.Module):

@@ -45,13 +45,11 @@ class RegionTower(_ImageTower):
         self.nouns = nn.Buffer(torch.tensor(projection.nouns.T))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return self.select(*owl.detect(self.backbone, self.normalised(pixels)))
-
-    def select(self, boxes: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Keep the best regions by matrix NMS (Zheng et al. 2020), which batches and exports."""
-        vectors = vectors @ self.project
-        salience, order = (vectors @ self.nouns).amax(-1).topk(min(_NMS_CANDIDATES, boxes.shape[1]))
-        boxes = _gather_rows(boxes, order).clamp(0, 1)
+        tokens = owl.embed(self.backbone, self.normalised(pixels))
+        vectors = owl.region_vectors(self.backbone, tokens) @ self.project
+        salience, order = (vectors @ self.nouns).amax(-1).topk(min(_NMS_CANDIDATES, tokens.shape[1]))
+        boxes = owl.region_boxes(self.backbone, _gather_rows(tokens, order), order).clamp(0, 1)
         covers = (iou(boxes[:, :, None], boxes[:, None]) > _NMS_IOU).float().triu(1)
         dropped = torch.zeros_like(salience)
         for _ in range(3):
