@@ -21,7 +21,7 @@ from deixis.models.backbone.text_encoder import PhraseEncoder, SentenceEncoder, 
 from deixis.models.backbone.towers import RegionTower, SceneTower, SentenceTower
 from deixis.models.backbone.vocabulary import SHIPPED_VOCABULARIES, Vocabulary
 from deixis.models.exports.onnx_export import export
-from deixis.models.exports.quantise import quantise
+from deixis.models.exports.quantise import quantise, quantise_patches
 
 # Quantising needs only the rough range of each channel, which any ordinary input shows.
 _SENTENCES = (
@@ -75,6 +75,7 @@ def build_images(detector_folder: Path, scene_folder: Path, out: Path) -> None:
 def _export_image_tower(tower: RegionTower | SceneTower, outputs: list[str], path: Path) -> None:
     sample = _calibration_picture(tower.resizing.side)
     quantise(tower, sample)
+    quantise_patches(tower)
     export(tower, {"pixels": sample}, outputs, path)
 
 

@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 from deixis.errors import DeixisError
 from deixis.models.backbone.checkpoints import RECIPE, Backbones
 
-_EXPORT_VERSION = 2  # changes with the form of the exported files
+_EXPORT_VERSION = 3  # changes with the form of the exported files
 
 
 def cache_folder() -> Path:

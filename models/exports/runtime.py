@@ -16,7 +16,12 @@ class Network:
         options.log_severity_level = 3
         # Idle threads would go on spinning after a run, on the cores that the next step needs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            model,
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # it takes nine times as long as what it replaces
+        )
         self._names = [given.name for given in self._session.get_inputs()]
 
     def __call__(self, *inputs: NDArray[Any]) -> list[Any]:
