@@ -28,7 +28,7 @@ SIZES = {"640 x 480": (640, 480), "12-megapixel": (4000, 3000)}
 
 def measure(work: Path, quick: bool) -> Iterator[Figure]:
     prepare(Backbones())
-    yield from _compare(work, "cpu", (16 if quick else 200) * core_count(), ">= 4")
+    yield from _compare(work, "cpu", (16 if quick else 200) * core_count(), ">= 6")
     if torch.cuda.is_available():
         yield from _compare(work, "cuda", 500 if quick else 5000, ">= 4")
 
@@ -45,7 +45,7 @@ def _compare(work: Path, device: str, photos: int, target: str) -> Iterator[Figu
         yield Figure(f"{name}: stock float32 loop, once started", baseline, "photos/s")
         yield Figure(f"{name}: deixis index, once started", steady, "photos/s")
         yield Figure(f"{name}: deixis index, once started", steady / baseline, "x stock", target)
-        yield Figure(f"{name}: the whole command on {photos:,}", whole / baseline, "x stock", target)
+        yield Figure(f"{name}: the whole command on {photos:,}", whole / baseline, "x stock", ">= 4")
         for folder in ("photos", "index"):
             shutil.rmtree(work / folder)
 
