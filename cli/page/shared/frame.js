@@ -29,9 +29,10 @@ export function frame(photo, boxes = matchOutlines(photo)) {
   return make("div.frame", { "--shape": photo.width / photo.height }, picture(photo.id, "small"), boxes);
 }
 
-function matchOutlines(photo) {
-  return (photo.matches ?? []).map((match) =>
-    outline(toFractions(match.box, photo), match.phrase, match.phrase_index),
+/** Returns the boxes of a hit's matches. Of a phrase's several boxes, only the first is labelled. */
+function matchOutlines({ matches = [], ...photo }) {
+  return matches.map(({ box, phrase, phrase_index: index }, at) =>
+    outline(toFractions(box, photo), matches[at - 1]?.phrase_index !== index && phrase, index),
   );
 }
 

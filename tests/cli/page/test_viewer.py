@@ -44,6 +44,13 @@ def test_reasons_are_plain_words_that_light_up_their_boxes(page, site, gallery):
     assert places(frame, ".pointed")[0] == pytest.approx((0.1, 0.1, 0.5, 0.8), abs=0.01)
 
 
+def test_a_count_needs_no_box_and_a_relation_needs_its_things(page, site, gallery):
+    query = "a giraffe right of a flag, at most two dogs"
+    page.goto(f"{site}?all=1&q={query}&photo={gallery.ids[gallery.upright]}")
+    expect(page.locator(".reason", has_text="At most two dogs")).to_contain_text("Very likely")
+    expect(page.locator(".reason", has_text="right of")).to_contain_text("Unlikely")
+
+
 def test_search_from_a_hit_and_from_a_region(page, site, gallery):
     page.goto(f"{site}?q={QUERY}&photo={gallery.ids[gallery.upright]}")
     button(page, "Same arrangement").click()
