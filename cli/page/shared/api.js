@@ -57,9 +57,7 @@ export function examplesOf({ like, boxes, marks }) {
   const all = [...(like ? [{ photo: like, box: boxes[0], right: true }] : []), ...marks];
   const marked = (right) =>
     all.filter((mark) => mark.right === right).map(({ photo, box }) => ({ photo, box }));
-  // Wrong marks alone can refine a thing that the query names. Of whole photos they say too little.
-  const isUsable = all.some((mark) => mark.right || mark.box);
-  return { like: marked(true), unlike: isUsable ? marked(false) : [] };
+  return { like: marked(true), unlike: marked(false) };
 }
 
 /** Returns the view's query in the API's form, or undefined if the view lists the archive. */

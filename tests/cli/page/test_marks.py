@@ -99,7 +99,7 @@ def test_quick_marks_keep_the_place_in_the_grid(phone, archive):
     expect(tiles(phone).nth(31)).to_be_in_viewport()
 
 
-def test_a_first_wrong_mark_on_a_whole_photo_waits_for_a_right_one(page, site):
+def test_a_wrong_mark_alone_suits_a_query_that_names_no_thing(page, site):
     page.goto(f"{site}?q=in Lisbon")
     tiles(page).first.get_by_role("link").press("n")
     expect(button(tiles(page).first, "Wrong")).to_have_attribute("aria-pressed", "true")
