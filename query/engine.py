@@ -282,6 +282,8 @@ class Engine:
             wrong = {self._features.of(mark.photo)["boxes"].tobytes() for mark in marks}
             best = (PhotoId(hit.id) for hit in self.search(query, len(marks) + _PRESUMED_RIGHT, 0))
             others = [photo for photo in best if self._features.of(photo)["boxes"].tobytes() not in wrong]
+            if not others:  # every hit is marked wrong, so there is nothing to learn from
+                return query
             marks = [*map(Mark, others[:_PRESUMED_RIGHT]), *(Mark(mark.photo, right=False) for mark in marks)]
         return query_from(examples_of(marks, self._features.of), query, self.stores, self.ranker.text)
 
