@@ -15,7 +15,6 @@ from deixis.query.ranking.proposals import Proposer
 
 _UNTRAINED = {
     "rule": np.array([1.4, 0, -3, 0.35, 0, 0, 0, 1], np.float32),
-    "detector rule": np.array([2, 2], np.float32),
     "stuff rule": np.array([0.8, 0, 0, -6], np.float32),
     "average photo": np.zeros(SCENE_DIMS, np.float32),
 }
@@ -26,11 +25,7 @@ class InstanceScores:
 
     def __init__(self, heads: Heads, text: TextEncoder) -> None:
         self._heads, parts = heads, _UNTRAINED | heads.parts("prn")
-        self.rule, self.detector_rule, self.stuff_rule = (
-            parts["rule"],
-            parts["detector rule"],
-            parts["stuff rule"],
-        )
+        self.rule, self.stuff_rule = parts["rule"], parts["stuff rule"]
         self.average_photo, average_noun = parts["average photo"], text.vocabulary.nouns.mean(0)
         centres = heads.arrays.get("pin/centres")
         self.proposer = Proposer(centres, average_noun, average_noun @ text.vocabulary.axes)
@@ -66,6 +61,15 @@ class InstanceScores:
         own = 100 * cosines
         columns = own - 5, own - 2 * self.usual(phrases), 100 * average, np.float32(1)
         return np.stack(np.broadcast_arrays(*columns), -1) * phrases.has_text[:, None]
+
+    def context_rule(self, phrase: PhraseVectors) -> tuple[Floats, float]:
+        """Return the whole photo's part of the rule for one phrase, as a (SCENE_DIMS,) weight and a bias."""
+        # The rule is linear, so try a cosine of one with the phrase, with the average noun, and with none.
+        cosines = np.eye(3, 2, dtype=np.float32)
+        features = self.scene_features(phrase, cosines[:, :1], cosines[:, 1:])[:, 0]
+        own, average, bias = features @ self.rule[-features.shape[1] - 1 : -1] + self.rule[-1]
+        name = phrase.scene[0, :, NAME].mean(0)
+        return (own - bias) * name + (average - bias) * self.proposer.average_noun, float(bias)
 
     def by_rule(self, found: Candidates, scene: Floats) -> Candidates:
         """Rescore candidates that hold the detector's logits, and add the whole frame as stuff."""

@@ -51,9 +51,8 @@ def assignment_terms(query: Query, found: Candidates, assignment: Assignment) ->
             parts["place_count"].append(one)
             parts["places"].append(assignment.places[number])
         if not (phrase.box or phrase.people):  # a tagged face is who was meant, however small
-            size = area(assignment.boxes[number])
-            parts["specks"].append(np.log(size / (size + SPECK)))
-            parts["composition"].append(np.log(size.clip(max=0.3) / 0.1))
+            for name, values in size_terms(area(assignment.boxes[number])).items():
+                parts[name].append(values)
     for number, fit in assignment.tallies.items():
         count = None if query.phrases[number].negated else query.phrases[number].count
         parts["number_count" if count else "absence_count"].append(one)
@@ -77,6 +76,11 @@ def assignment_terms(query: Query, found: Candidates, assignment: Assignment) ->
             apart = np.abs(offset(assignment.boxes[link.subject], assignment.boxes[link.object])).max(-1)
             parts["composition"].append(0.5 - np.log1p(apart))
     return {name: np.sum(values, 0) for name, values in parts.items()}
+
+
+def size_terms(areas: Floats) -> Terms:
+    """Return the terms that favour a large instance, from its share of the frame."""
+    return {"specks": np.log(areas / (areas + SPECK)), "composition": np.log(areas.clip(max=0.3) / 0.1)}
 
 
 def _overall_fit(link: Relation, found: Candidates, fits: Floats) -> Floats:

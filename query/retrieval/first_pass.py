@@ -19,8 +19,9 @@ from deixis.query.ranking.assignment import Candidates, is_required
 from deixis.query.ranking.encoded_query import EncodedQuery
 from deixis.query.ranking.phrase_vectors import NAME
 from deixis.query.ranking.ranker import Ranker
+from deixis.query.ranking.terms import COSINE_SCALE
 from deixis.query.retrieval.coarse_candidates import coarse_candidates
-from deixis.query.retrieval.phrase_search import PhraseResults, PhraseSearchCache, Valuation
+from deixis.query.retrieval.phrase_search import PhraseProbes, PhraseResults, PhraseSearchCache, Valuation
 
 # For a million photos. Depth grows as there are fewer, by this power, since their best then lie deeper.
 _GROWTH, _DEEPEST = 0.4, 4
@@ -62,10 +63,8 @@ class FirstPass:
             return Depth(least, most, depth.clear - _LOWER * np.log(effort))
 
         def search(number: int) -> PhraseResults:
-            phrase = query.phrases[number]
-            names = encoded.phrases.detector[number, : len(phrase.names), NAME]
-            stuff = encoded.phrases.scene[number, :, NAME].mean(0) * self._may_be_stuff(number)
-            return self.searches.search(phrase, names, stuff, scaled(_depth(query, number)), valuation)
+            depth = scaled(_depth(query, number))
+            return self.searches.search(query.phrases[number], self._probes(number), depth, valuation)
 
         searching = self.pool.map(search, range(len(query.phrases)))
         totals = self._scene_totals(scaled(_SCENE))
@@ -76,6 +75,12 @@ class FirstPass:
         ahead = np.searchsorted(np.sort(-totals[numbers]), -totals[numbers[best]], "right")
         risks = np.maximum(ahead / judged, np.arange(len(best)) / count)
         return numbers[best], risks
+
+    def _probes(self, number: int) -> PhraseProbes:
+        vectors, instances = self.encoded.phrases.taken(np.array([number])), self.ranker.instances
+        names = vectors.detector[0, : len(self.encoded.query.phrases[number].names), NAME]
+        stuff = COSINE_SCALE * instances.stuff_rule[:2].sum() * vectors.scene[0, :, NAME].mean(0)
+        return PhraseProbes(names, *instances.context_rule(vectors), stuff * self._may_be_stuff(number))
 
     def _may_be_stuff(self, number: int) -> bool:
         """Return whether to look for a phrase in whole photos too, as a sentence's search already does."""

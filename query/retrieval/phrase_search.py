@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from cachetools import LRUCache
@@ -10,44 +10,61 @@ from numpy.typing import NDArray
 
 from deixis.indexer.ann.entries import REGION_ENTRIES, SCENE_ENTRIES, unpack_boxes
 from deixis.indexer.ann.segment_searcher import Depth, Entries, SegmentSearcher
+from deixis.models.boxes import size
 from deixis.models.odds import log_sigmoid, sigmoid
 from deixis.models.record import Floats
 from deixis.query.graph import Phrase
+from deixis.query.ranking.assignment import is_required
 from deixis.query.ranking.geometry import place_fit
 from deixis.query.ranking.ranker import Ranker
-from deixis.query.ranking.terms import COSINE_SCALE
+from deixis.query.ranking.terms import size_terms
 
 CACHE_BYTES = 400 << 20
 
-_STUFF_DEPTH = Depth(0.02)
+_CONTEXT_DEPTH, _STUFF_DEPTH = Depth(0.06), Depth(0.02)
 _STUFF_BIAS = -4.0  # the log-odds of stuff in a photo that matches it no better than those that are not found
 _COUNTED = 2.0  # gained by a photo that seems to have as many as are asked for
 
 
 @dataclass(frozen=True)
 class Valuation:
-    """The trained weights that turn the FAISS files' products into what a photo gains by them."""
+    """The trained weights that turn the FAISS files' products into what a photo gains by them.
 
-    slope: float  # of PRN's log-odds, by the detector's logit alone
-    bias: float
-    stuff_slope: float  # the same, by the cosine with the whole photo
-    confidence: float  # the fusion's weight for the log-odds, beside that for the log-probability
+    Gains are in units of the fusion's weight for a phrase's log-probability.
+    """
+
+    slope: float  # of the quick rule's log-odds, by the detector's logit
+    confidence: float  # the fusion's weight for those log-odds
+    specks: float
+    composition: float
 
     @classmethod
     def of(cls, ranker: Ranker, verbosity: float) -> "Valuation":
-        slope, bias = ranker.instances.detector_rule.tolist()
-        sure, confident, *cosines = (
-            ranker.fusion.weight(term, verbosity)
-            for term in ("prn", "prn_confidence", "phrase_cells", "rival_margin")
-        )
-        # A region that the detector is surer of also tends to match the phrase's cells better.
-        confidence = round((confident + sum(cosines)) / sure, 1)
+        def weight(*terms: str) -> float:
+            # Rounded, so that queries of about the same length share cached results.
+            total = sum(ranker.fusion.weight(term, verbosity) for term in terms)
+            return round(total / ranker.fusion.weight("prn", verbosity), 1)
+
+        # A region that the rule is surer of also tends to match the phrase's cells better.
         return cls(
-            slope, bias, COSINE_SCALE * float(ranker.instances.stuff_rule[:2].sum()), max(confidence, 0.1)
+            float(ranker.instances.rule[0]),
+            max(weight("prn_confidence", "phrase_cells", "rival_margin"), 0.1),
+            weight("specks"),
+            weight("composition"),
         )
 
     def worth(self, odds: Floats | float) -> Floats:
         return log_sigmoid(odds) + self.confidence * np.asarray(odds, np.float32)
+
+
+@dataclass(frozen=True)
+class PhraseProbes:
+    """What the FAISS files are searched for. A vector of zeros is not searched."""
+
+    names: Floats  # (A, REGION_DIMS): the detector's vectors
+    context: Floats  # (SCENE_DIMS,): its product with a whole photo is that photo's part of the quick rule
+    bias: float  # the rule's constant part
+    stuff: Floats  # (SCENE_DIMS,): its product with a whole photo rises as the log-odds of stuff do
 
 
 @dataclass(frozen=True)
@@ -70,14 +87,14 @@ class PhraseSearchCache:
         self._cache: LRUCache[object, PhraseResults] = LRUCache(CACHE_BYTES, lambda found: found.nbytes)
 
     def search(
-        self, phrase: Phrase, names: Floats, stuff: Floats, depth: Depth, valuation: Valuation
+        self, phrase: Phrase, probes: PhraseProbes, depth: Depth, valuation: Valuation
     ) -> PhraseResults:
-        """`names` are the detector's vectors, and `stuff` the whole-photo model's, or zeros to do without."""
-        key = names.tobytes(), stuff.tobytes(), phrase.position, phrase.box, phrase.count, depth, valuation
+        vectors = (np.asarray(probe).tobytes() for probe in vars(probes).values())
+        key = *vectors, phrase.position, phrase.box, phrase.count, is_required(phrase), depth, valuation
         with self._lock:
             if (found := self._cache.get(key)) is not None:
                 return found
-        found = _search(self.segments, phrase, names, stuff, depth, valuation)
+        found = _search(self.segments, phrase, probes, depth, valuation)
         if found.nbytes <= self._cache.maxsize:
             with self._lock:
                 self._cache[key] = found
@@ -85,21 +102,23 @@ class PhraseSearchCache:
 
 
 def _search(
-    segments: SegmentSearcher,
-    phrase: Phrase,
-    names: Floats,
-    stuff: Floats,
-    depth: Depth,
-    valuation: Valuation,
+    segments: SegmentSearcher, phrase: Phrase, probes: PhraseProbes, depth: Depth, valuation: Valuation
 ) -> PhraseResults:
-    entries, fits = segments.search(REGION_ENTRIES, names, depth), np.float32(0)
+    entries, fits = segments.search(REGION_ENTRIES, probes.names, depth), np.float32(0)
     if phrase.position or phrase.box:
         entries, fits = _placed(phrase, entries)
-    odds = valuation.slope * entries.products + valuation.bias
-    usual = valuation.worth(valuation.slope * entries.unseen + valuation.bias)
-    gains = np.zeros(segments.end, np.float32)
-    if stuff.any():  # what no box holds, such as a sunset, shows in the whole photo
-        scenes = segments.search(SCENE_ENTRIES, valuation.stuff_slope * stuff[None], _STUFF_DEPTH)
+    if is_required(phrase) and not phrase.box:
+        fits = fits + _size_table(valuation.specks, valuation.composition).take(_coarse(entries.boxes))
+    gains, bias, context = np.zeros(segments.end, np.float32), probes.bias, np.float32(0)
+    if probes.context.any():
+        scenes = segments.search(SCENE_ENTRIES, probes.context[None], _CONTEXT_DEPTH)
+        by_photo = np.zeros(segments.end, np.float32)
+        by_photo[scenes.photos] = scenes.products - scenes.unseen
+        bias, context = bias + scenes.unseen, by_photo.take(entries.photos)
+    odds = valuation.slope * entries.products + context + bias
+    usual = valuation.worth(valuation.slope * entries.unseen + bias)
+    if probes.stuff.any():  # what no box holds, such as a sunset, shows in the whole photo
+        scenes = segments.search(SCENE_ENTRIES, probes.stuff[None], _STUFF_DEPTH)
         gains[scenes.photos] = valuation.worth(scenes.products - scenes.unseen + _STUFF_BIAS) - usual
     appeal = valuation.worth(odds) - usual + fits
     np.maximum.at(gains, entries.photos, appeal)
@@ -121,6 +140,17 @@ def _placed(phrase: Phrase, entries: Entries) -> tuple[Entries, Floats]:
     kept = np.flatnonzero(fits >= 0)
     placed = Entries(entries.products[kept], entries.photos[kept], entries.boxes[kept], entries.unseen)
     return placed, fits[kept]
+
+
+@lru_cache(16)
+def _size_table(specks: float, composition: float) -> Floats:
+    """Return what a box's size adds to a score, by its coarse key."""
+    keys, boxes = _coarse_boxes()
+    # A box within one square of the grid is taken to be half as wide as the square.
+    terms = size_terms(size(boxes).clip(min=1 / 32).prod(-1))
+    table = np.zeros(1 << 16, np.float32)
+    table[keys] = specks * terms["specks"] + composition * terms["composition"]
+    return table
 
 
 def _coarse(boxes: NDArray[np.uint32]) -> NDArray[np.uint16]:

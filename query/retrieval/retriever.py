@@ -38,7 +38,7 @@ _WATCHED, _TOLERATED = 10, 0.1  # the least number of best photos to look at, an
 _LARGE = 20_000
 
 _READ, _READ_FOR_EACH_HIT = 900, 6  # photos that get the rough score: at least, and for a large k
-_READ_FOR_EACH_SCORED = 9  # at first
+_READ_FOR_EACH_SCORED, _READ_FOR_EACH_SCORED_IF_LARGE = 9, 3  # at first. A large index has more near-ties.
 _WORTH_NARROWING = 2  # photos for each that would be read
 _ROUGH_CHUNK, _CHUNK = 300, 150  # records that are read at a time
 _CHUNKS_AT_ONCE = 4  # at most, in one call of the ranker
@@ -93,20 +93,23 @@ class Retriever:
         """
         read, watched = max(self._read, _READ_FOR_EACH_HIT * size), max(size, _WATCHED)
         scope, searches = self._open(filters, _WORTH_NARROWING * read, among)
+        is_large = scope.count > _LARGE
+        scored = read // (_READ_FOR_EACH_SCORED_IF_LARGE if is_large else _READ_FOR_EACH_SCORED)
         shortlist = _Shortlist(
             partial(self._score_roughly, encoded, ranker),
             partial(self.score, encoded, ranker),
-            max(read // _READ_FOR_EACH_SCORED, 2 * size, size + extra),
+            max(scored, 2 * size, size + extra),
+            _WORTH_NARROWING * read,
         )
         if not searches:
-            shortlist.add(scope.numbers, watched, _WORTH_NARROWING * read)
+            shortlist.add(scope.numbers, watched)
             return shortlist.best(size + extra)
         first_pass = FirstPass(searches, encoded, ranker, self._pool)
         for effort in EFFORTS:
             numbers, risks = first_pass.narrow(scope.published, read * effort, effort, scope.narrowed_from)
-            shortlist.add(np.concatenate([numbers, scope.unpublished]), watched, read * effort)
+            shortlist.add(np.concatenate([numbers, scope.unpublished]), watched)
             best = shortlist.best(watched)
-            plenty = scope.count > _LARGE and best[-1].logit > 0
+            plenty = is_large and best[-1].logit > 0
             if plenty or not _many_among(best, numbers[risks > _RISKY_IN_FIRST_PASS]):
                 break
         return shortlist.best(size + extra)
@@ -178,21 +181,25 @@ class Retriever:
 
 
 class _Shortlist:
-    """The photos that one search has read. Those with the best rough scores are also scored in full."""
+    """The photos that one search has read. From `count` to `most` of them are also scored in full."""
 
     def __init__(
-        self, rough: Callable[[Ints], Floats], full: Callable[[list[int]], Iterable[RankedPhoto]], count: int
+        self,
+        rough: Callable[[Ints], Floats],
+        full: Callable[[list[int]], Iterable[RankedPhoto]],
+        count: int,
+        most: int,
     ) -> None:
-        self._rough, self._full, self._count = rough, full, count
+        self._rough, self._full, self._count, self._most = rough, full, count, most
         self._numbers, self._logits = np.empty(0, np.int64), np.empty(0, np.float32)
         self._scored: dict[int, RankedPhoto] = {}
 
-    def add(self, numbers: Ints, watched: int, most: int) -> None:
-        """Read more photos. Score up to `most` in full, until the `watched` best lie well inside the cut."""
+    def add(self, numbers: Ints, watched: int) -> None:
+        """Read more photos, and score them in full until the `watched` best lie well inside the cut."""
         new = np.setdiff1d(numbers, self._numbers)
         self._numbers = np.concatenate([self._numbers, new])
         self._logits = np.concatenate([self._logits, self._rough(new)])
-        order = self._numbers[np.lexsort((self._numbers, -self._logits))[:most]]
+        order = self._numbers[np.lexsort((self._numbers, -self._logits))[: self._most]]
         while True:
             passed = order[: self._count].tolist()
             unscored = [number for number in passed if number not in self._scored]

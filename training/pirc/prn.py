@@ -137,7 +137,6 @@ class _Statements:
                 self._scorer, self._inputs(next(iter(self._kinds.values())), SAMPLE), free=(0, 1)
             ),
             "rule": logistic(*regions, weights=weights.repeat(ROUGH_CANDIDATES)),
-            "detector rule": logistic(features[:, 0][:, [0, -1]], chances[:, 0], weights=weights),
             "stuff rule": logistic(stuff, chances[:, -1], weights=weights),
         }
 
