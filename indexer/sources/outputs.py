@@ -42,6 +42,11 @@ def check_output(
                 raise UsageError(f"{path} would overwrite the {role} {source}; give the output another name")
     if on_disk:
         _check_writable(path)
+    else:
+        from deixis.indexer.sources import s3  # pyarrow takes a while to import
+
+        with locations.reported(path):
+            s3.check_writable(path)
     if _has_content(path):
         with locations.reading(path) as file:
             if not kind.recognise(file):

@@ -6,11 +6,12 @@ held here, so they cannot reach an index, a message or another machine.
 
 import os
 import re
+import secrets
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -94,10 +95,26 @@ def open_file(path: str) -> BinaryIO:
         raise
 
 
+def check_writable(path: str) -> None:
+    """Raise if the bucket or the keys are wrong, or the keys may not write this object. Nothing is written.
+
+    The server is asked to copy a missing object there, and checks the keys' rights before it looks for that.
+    Keys that may not learn what is missing are refused in any case, which counts only if the right is named.
+    """
+    key = _key(path)
+    _names_under(key)
+    missing = f"{key}.{secrets.token_hex(8)}"
+    try:
+        _client().copy_file(missing, key)
+    except OSError as error:
+        if "ACCESS_DENIED" in str(error) and ("s3:PutObject" in str(error) or _is_missing(missing)):
+            raise
+
+
 @contextmanager
 def create_file(path: str) -> Iterator[BinaryIO]:
     """Write to a local file, then upload it. Closing a stream that was cut short would publish a part."""
-    _names_under(_key(path))  # reports a wrong bucket, wrong keys or a forbidden prefix before the work
+    check_writable(path)
     with tempfile.TemporaryFile() as draft:  # it has no name, so a killed process leaves nothing
         with open(draft.fileno(), "wb", closefd=False) as file:
             yield file
@@ -146,6 +163,13 @@ def _is_listed(key: str) -> bool:
     folder, _, name = key.rpartition("/")
     with _ignoring_denial():
         return name in (_names_under(folder) or ())
+    return False
+
+
+def _is_missing(key: str) -> bool:
+    """Return whether the server tells the keys that there is no such object."""
+    with suppress(OSError):
+        return _client().get_file_info(key).type == fs.FileType.NotFound
     return False
 
 

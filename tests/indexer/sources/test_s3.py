@@ -132,6 +132,9 @@ def test_keys_limited_to_a_prefix_read_and_write_there_and_nowhere_else(s3, use_
     for _ in ("new", "replaced"):
         check_output(f"{s3}/photos/hits.csv", RESULTS)
         put(f"{s3}/photos/hits.csv", b"results")
+    check_output(f"{s3}/photos/hits.csv", RESULTS)
+    assert read_file(f"{s3}/photos/hits.csv") == b"results"
+    assert s3_storage._names_under(f"{s3[5:]}/photos") == {"2024", "hits.csv"}
     with pytest.raises(UsageError, match="is not a table"):
         check_output(f"{s3}/photos/2024/a.jpg", RESULTS)
     for outside in (s3, f"{s3}/other"):
@@ -146,7 +149,9 @@ def test_a_missing_right_is_named(s3, use_keys):
     put(f"{s3}/photos/a.jpg")
     use_keys(AWS_ACCESS_KEY_ID="VIEWER")
     with pytest.raises(SourceError, match="s3:PutObject"):
-        put(f"{s3}/photos/hits.csv")
+        check_output(f"{s3}/photos/hits.csv", RESULTS)
+    with pytest.raises(SourceError, match="s3:PutObject"), locations.writing(f"{s3}/photos/hits.csv"):
+        pytest.fail("the work should not have started")
     use_keys(AWS_ACCESS_KEY_ID="LISTER")  # every HEAD is refused, whether or not the object exists
     check_output(f"{s3}/photos/hits.csv", RESULTS)
     with pytest.raises(SourceError, match="s3:GetObject"):
