@@ -30,6 +30,7 @@ MIN_BYTES_PER_SECOND = 1e6  # read or decoded, so that big files get more time
 _CRASHES_TO_BLAME = {"read": 2, "decode": 2, "extract": 4}
 _ACTIVITIES = {"read": "reading it", "decode": "decoding it", "extract": "running the model on it"}
 _LOAD_SECONDS = 3600  # a node may have to download the models
+_GPU_SECONDS = 300  # to import PyTorch, perhaps from a network disk, and run a first kernel
 _UNLOADED = LoadedModel("cpu", 1)
 
 
@@ -102,6 +103,8 @@ class Dispatcher(ABC, Generic[W]):
     def _load_model(self, attempt: Attempt) -> Steps:
         worker = attempt.worker
         if worker not in self._models:
+            if worker.slot.gpu:
+                yield attempt.call("load", "wake_gpu", _GPU_SECONDS)
             trial = self._supervisor.losses[worker.slot.node] > 0
             loaded = yield attempt.call("load", "load", _LOAD_SECONDS, trial)
             if isinstance(loaded, Problem):
@@ -119,7 +122,9 @@ class Dispatcher(ABC, Generic[W]):
         except WorkerLost as loss:
             if not self._supervisor.is_usable(worker.slot):
                 return Problem(str(loss))
-            if attempt.stage == "load":
+            if attempt.stage == "load" and loss.hung and worker.slot.gpu:  # it would only hang again
+                self._supervisor.reject(worker, "hangs as it loads and tries the model")
+            elif attempt.stage == "load":
                 reason = f"loses its workers as they load and try the model: {loss}"
                 self._supervisor.record_load_failure(worker, reason)
             return loss

@@ -87,6 +87,14 @@ class PhotoWorker:
     def ping(self) -> None:
         """Do nothing. The reply tells the supervisor that the worker has started."""
 
+    def wake_gpu(self) -> None:
+        """Run a kernel, so that a hung driver is not taken for a slow download. `load` names any fault."""
+        if not self._config.factory:
+            with suppress(Exception):
+                from deixis.models.backbone.cuda import require_gpu
+
+                require_gpu()
+
     def load(self, trial: bool) -> LoadedModel | Problem:
         """Load the model, once. With `trial`, and always on a GPU, also run a test picture through it."""
         with self._model_lock:
@@ -150,14 +158,15 @@ class PhotoWorker:
 
     def decode_span(self, batch: int, path: str, span: Span) -> DecodedMoments | Problem:
         """Decode a span's next moments, as many as the model takes at once. They are held for `extract`."""
-        found = self._videos.next_moments(batch, path, span, self._model.side, self._model.batch)
+        count = self._model.batch  # read once, since a GPU's changes while the span is decoded
+        found = self._videos.next_moments(batch, path, span, self._model.side, count)
         if isinstance(found, Problem):
             return found
         moments, damage = found
         if pictures := [moment.picture for moment in moments]:
             self._pictures[batch] = pictures
         times, hashes = [moment.time for moment in moments], list(map(hash_picture, pictures))
-        return DecodedMoments(times, hashes, is_last=len(moments) < self._model.batch, damage=damage)
+        return DecodedMoments(times, hashes, is_last=len(moments) < count, damage=damage)
 
     def close_span(self, batch: int) -> None:
         """Give up a span before its end."""

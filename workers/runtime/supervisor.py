@@ -8,7 +8,7 @@ A GPU that fails is given up for the rest of the run. When a node has no other, 
 
 import time
 from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ Task = Generator[Call, Any, None]
 class WorkerLost(Exception):
     def __init__(self, cause: str, hung: bool = False) -> None:
         super().__init__(cause)
-        self.hung = hung
+        self.hung = hung  # whether it was this task's own call that took too long
 
 
 @dataclass(eq=False)
@@ -157,12 +157,12 @@ class WorkerSupervisor:
         if task not in worker.tasks:
             return
         if error := future.exception():
-            self._drop_worker(worker, WorkerLost(str(error).strip().rpartition("\n")[2]))
+            self._drop_worker(worker, str(error).strip().rpartition("\n")[2])
         else:
             del worker.tasks[task]
             self._advance(worker, task, future.result())
 
-    def _drop_worker(self, worker: Worker, loss: WorkerLost) -> None:
+    def _drop_worker(self, worker: Worker, cause: str, overdue: Collection[Task] = ()) -> None:
         del self._workers[worker.slot]
         if worker.slot in self._failed_gpus:
             self._gpu_holders.append(worker)
@@ -170,19 +170,20 @@ class WorkerSupervisor:
             worker.handle.close()
         self.losses[worker.slot.node] += worker.started
         while worker.tasks:
+            task, _ = worker.tasks.popitem()
             with suppress(StopIteration):
-                worker.tasks.popitem()[0].throw(loss)
+                task.throw(WorkerLost(cause, hung=task in overdue))
 
     def _kill_overdue(self) -> None:
         for worker in list(self._workers.values()):
-            if any(deadline < self._now for deadline in worker.tasks.values()):
-                self._drop_worker(worker, WorkerLost("it stopped answering", hung=True))
+            if overdue := [task for task, deadline in worker.tasks.items() if deadline < self._now]:
+                self._drop_worker(worker, "it stopped answering", overdue)
 
     def _fill_slots(self) -> None:
         slots = self.pool.slots(self.dismissed)
         for worker in list(self._workers.values()):
             if not self.is_usable(worker.slot):
-                self._drop_worker(worker, WorkerLost("its node or its GPU was given up"))
+                self._drop_worker(worker, "its node or its GPU was given up")
         self._release_gpus(keep={slot.node for slot in slots if slot.gpu})
         if not slots and (failed_nodes := self.failed_nodes()):
             raise DeixisError("; ".join(f"{name} {why}" for name, why in failed_nodes.items()))

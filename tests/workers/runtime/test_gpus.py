@@ -11,6 +11,7 @@ import pytest
 from standins import StandIn, contents, expected, index, put_photos
 
 from deixis.errors import GpuError
+from deixis.workers.indexing import dispatch
 from deixis.workers.runtime import child_pool, cluster
 
 
@@ -21,6 +22,8 @@ class FailsOnGpu(StandIn):
     def __call__(self, backbones, heads, device, threads):
         if device == "cpu":
             return StandIn()
+        if self.fault == "hang":
+            time.sleep(600)
         if self.fault == "crash":
             os.kill(os.getpid(), signal.SIGKILL)
         return self
@@ -35,10 +38,17 @@ class FailsOnGpu(StandIn):
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("kernels", "no kernel image"), ("filled later", "no room"), ("crash", "loses its workers")],
+    [
+        ("kernels", "no kernel image"),
+        ("filled later", "no room"),
+        ("crash", "loses its workers"),
+        ("hang", "hangs as it loads"),
+    ],
 )
 def test_the_cores_take_over_with_one_message_and_no_photo_is_blamed(tmp_path, monkeypatch, fault, cause):
     monkeypatch.setattr(child_pool, "may_have_gpu", lambda: True)
+    if fault == "hang":
+        monkeypatch.setattr(dispatch, "_LOAD_SECONDS", 2)
     photos, notices = put_photos(tmp_path / "photos", 5), []
     summary = index(
         photos[0].parent, tmp_path / "index", model=FailsOnGpu(fault=fault), notify=notices.append
