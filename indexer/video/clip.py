@@ -71,6 +71,11 @@ class Clip:
         """Return the metadata, with sidecars' contents by name, weightiest first, applied as to a photo."""
         return combine_tags(self._tags, sidecars)
 
+    def check_clock(self) -> None:
+        """Raise DecodeError if `moments` would miss a part of the video. This reads all of an MTS file."""
+        with _decoder_errors():
+            self._track.check_clock()
+
     def moments(self, start: float, end: float, side: int) -> Iterator[Moment]:
         """Yield in order the moments from `start` up to `end` seconds, sized for a model's input of `side`.
 

@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain, takewhile
+from itertools import chain, islice, pairwise, takewhile
+from statistics import median
 from typing import BinaryIO, NamedTuple
 
 import av
@@ -19,6 +20,7 @@ MAX_SECONDS = 48 * 3600
 _SKIPPING_RATE = 20  # frames a second, from which those that no other frame refers to are not decoded
 _FIRST_FRAME_SECONDS = 60  # a video with no frame that can be decoded in this time counts as damaged
 _HELD_BYTES = 32 << 20  # of packets, while it is not known whether a later keyframe makes them needless
+_CLOCK_PACKETS = 5  # whose median time is read as the clock, since damage can give a single one any time
 
 
 class TimedFrame(NamedTuple):
@@ -52,6 +54,22 @@ class Track:
         if seconds > MAX_SECONDS:
             raise DecodeError(f"{seconds / 3600:.1f} hours is over the limit of {MAX_SECONDS // 3600} hours")
         return max(round(seconds, 3), 0.001)
+
+    def check_clock(self) -> None:
+        """Raise if the clock of a transport stream goes back, which only reading all of it can show.
+
+        Such streams can be joined byte by byte. A time then names several frames, and a seek finds any one.
+        """
+        if self._container.format.name != "mpegts":
+            return
+        times = (self._time(packet.dts) for packet in self._packets_from(0) if packet.dts is not None)
+        groups = iter(lambda: list(islice(times, _CLOCK_PACKETS)), [])
+        readings = (median(group) for group in groups if len(group) == _CLOCK_PACKETS)
+        if any(later < earlier for earlier, later in pairwise(readings)):
+            raise DecodeError(
+                "its clock starts again, as when recordings are joined byte by byte. "
+                "Index them apart, or give it one clock with `ffmpeg -i FILE -c copy NEW.mkv`"
+            )
 
     def first_frame(self) -> TimedFrame:
         first = next(self.frames(0, self._start + _FIRST_FRAME_SECONDS), None)

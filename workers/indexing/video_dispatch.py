@@ -19,13 +19,10 @@ from deixis.workers.indexing.dispatch import MIN_BYTES_PER_SECOND, Attempt, Disp
 from deixis.workers.indexing.replies import DecodedMoments, NodeProblem, Problem, ReadProblem, VideoHeader
 from deixis.workers.runtime.supervisor import Task, Worker, WorkerSupervisor
 
-SPAN_SECONDS = (
-    60  # each span starts by decoding from the keyframe before it, which short ones would not repay
-)
+SPAN_SECONDS = 60  # each starts by decoding from the keyframe before it, which a short one would not repay
 
 _MAX_SPANS = 500  # each also reads the file's table of frames, which grows with the length
 _MIN_PIXELS_PER_SECOND = 300_000  # to decode a second of video, a worker gets a second for this many a frame
-_PROBED_BYTES_PER_SECOND = 1e7  # a file that does not state its length is read to the end
 _READ_ATTEMPTS = 3  # of a file that opens, and then cannot be read
 
 
@@ -102,13 +99,13 @@ class VideoDispatcher(Dispatcher[_Work]):
 
         The probe comes first, so that a large file which must be refused is not read to its end.
         """
-        seconds = self._timeout + file.size / _PROBED_BYTES_PER_SECOND
+        # Either call may read the whole file: a probe does if it is an MTS, or does not state its length.
+        seconds = self._timeout + self._max_tasks(attempt.worker) * file.size / MIN_BYTES_PER_SECOND
         header = yield attempt.call("decode", "probe_video", seconds, file)
         if isinstance(header, Problem):
             return self._handle_problem(attempt, file, header)
         digest = self._buffer.stored_video(file.path) if file.unchanged else None
         if digest is None:
-            seconds = self._timeout + self._max_tasks(attempt.worker) * file.size / MIN_BYTES_PER_SECOND
             digest = yield attempt.call("read", "hash_video", seconds, file.path)
         if isinstance(digest, Problem):
             return self._handle_problem(attempt, file, digest)
@@ -187,7 +184,7 @@ class VideoDispatcher(Dispatcher[_Work]):
         digest, (first, *copies) = video.digest, self._close(video)
         if not video.moments:
             for file in video.files:
-                self._buffer.fail(file, video.damage or "a damaged video: no frame can be decoded")
+                self._buffer.fail(file, video.damage or "it shows nothing but plain black or white")
             return
         self._buffer.add_video(first, digest)
         for copy in copies:

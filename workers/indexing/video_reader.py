@@ -40,6 +40,8 @@ class VideoReader:
     def probe(self, file: PendingFile, sidecars: dict[str, bytes]) -> VideoHeader | Problem:
         def read_header() -> VideoHeader:
             with self._clip(file.path) as clip:
+                if not file.unchanged:
+                    clip.check_clock()
                 # A face's box would hold for one frame, and nothing says which.
                 metadata = replace(clip.read_metadata(sidecars), regions=())
                 complete, (width, height) = len(sidecars) == len(file.sidecars.names), clip.size

@@ -8,7 +8,7 @@ import av
 import numpy as np
 import pytest
 from photofiles import save
-from videofiles import error, film, moments_of, scene, sound_only, video
+from videofiles import RATE, error, film, moments_of, scene, shots, sound_only, video
 
 from deixis.indexer.decoding.decode import DecodeError
 from deixis.indexer.video.clip import Clip
@@ -158,3 +158,27 @@ def test_no_address_is_opened(script, tmp_path):
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+def recording(scenes, clock):
+    """An MTS file whose clock starts at these seconds."""
+    frames = shots(scenes)
+    return video(frames, "mts", times=[clock + number / RATE for number in range(len(frames))])
+
+
+@pytest.mark.parametrize("clocks", [(10, 16), (2**33 / 90_000 - 5, 2**33 / 90_000 + 1)], ids=["on", "wraps"])
+def test_joined_parts_whose_clock_runs_on_give_every_shot(clocks):
+    data = recording(SCENES[:3], clocks[0]) + recording(SCENES[3:], clocks[1])
+    with Clip(BytesIO(data)) as clip:
+        clip.check_clock()
+    assert scenes_shown(moments_of(data, span=5)) == [*range(6)]
+
+
+def test_one_damaged_time_is_not_taken_for_another_recording():
+    data = bytearray(film(SCENES[:3], 2, "mts"))
+    header = data.index(b"\0\0\1\xe0", keyframe_positions(data)[1])
+    data[header + 15] ^= 1  # adds 46 seconds to its time of decoding
+    with Clip(BytesIO(data)) as clip:
+        clip.check_clock()
+    with av.open(BytesIO(data)) as container:
+        assert max(packet.dts or 0 for packet in container.demux(video=0)) > 40 * 90_000

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from contextlib import closing, suppress
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from deixis.indexer.store.edit import Edit
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import ID
 from deixis.indexer.store.reader import Store
+from deixis.indexer.store.videos import Span
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.audit import Audit, audit
 from deixis.indexer.upkeep.overview import overview
@@ -28,6 +30,7 @@ from deixis.indexer.video.live_photos import IDENTIFIER_KEY
 from deixis.workers.check import check
 from deixis.workers.indexing import compute, video_dispatch
 from deixis.workers.indexing.job import forecast
+from deixis.workers.indexing.photo_worker import ModelConfig, PhotoWorker
 from deixis.workers.indexing.summary import VIDEO_STAGE
 from deixis.workers.indexing.watching import watch
 
@@ -130,6 +133,25 @@ def test_a_video_that_changes_while_it_is_read_is_left_for_the_next_run(root, fo
     assert (shots_found(folder), overview(Store.open(folder)).unfinished_videos) == ({"a.mp4": [0, 1]}, 0)
 
 
+class ChangingBatch:
+    """A model whose batch keeps halving and doubling, as a GPU's does when memory comes and goes."""
+
+    side, sizes = 32, cycle([2, 4])
+
+    @property
+    def batch(self):
+        return next(self.sizes)
+
+
+def test_no_moment_is_lost_when_the_models_batch_changes(root):
+    path, config = put_film(root / "a.mp4", range(5)), ModelConfig(None, None, lambda *_: ChangingBatch())
+    worker, replies = PhotoWorker(config, False, 1), []
+    worker.load(trial=False)
+    while not replies or not replies[-1].is_last:
+        replies.append(worker.decode_span(0, str(path), Span(0, 10)))
+    assert [time // 2 for reply in replies for time in reply.times] == [*range(5)]
+
+
 def test_a_watched_folder_takes_in_a_new_video(root, folder):
     put_photo(root / "photo.png", 0)
     with closing(watch(root, folder, settle=0.1, model=StandIn())) as runs:
@@ -142,19 +164,23 @@ def test_a_watched_folder_takes_in_a_new_video(root, folder):
 def test_a_bad_video_costs_only_itself(root, folder):
     whole = put_film(root / "whole.mkv", range(6)).read_bytes()
     (root / "truncated.mkv").write_bytes(whole[: len(whole) // 2])
+    (root / "joined.mts").write_bytes(b"".join(film([scene(seed)], 2, "mts") for seed in (1, 2)))
+    (root / "black.mp4").write_bytes(film([0 * scene(1)], 6))
     (root / "junk.mov").write_text("something else")
     (root / "sound.mp4").write_bytes(sound_only())
     put_film(root / "hangs.mp4", [1], (32, 2 * standins.HANGS_DECODER))
     put_film(root / "crashes.mp4", range(3), (32, 2 * standins.CRASHES_DECODER))
     summary = index(root, folder, timeout=2)
     reasons = {failure.path.rpartition("/")[2]: failure.reason for failure in summary.failures}
-    assert reasons.keys() == {"junk.mov", "sound.mp4", "hangs.mp4", "crashes.mp4"}
+    assert reasons.keys() == {"joined.mts", "black.mp4", "junk.mov", "sound.mp4", "hangs.mp4", "crashes.mp4"}
+    assert reasons["joined.mts"].startswith("its clock starts again")
+    assert "plain black" in reasons["black.mp4"]
     assert reasons["hangs.mp4"].startswith("decoding it hung")
     assert reasons["crashes.mp4"].startswith("decoding it crashed")
     found = shots_found(folder)
     assert found.keys() == {"whole.mkv", "truncated.mkv"}
     assert found["whole.mkv"] == [*range(6)] and found["truncated.mkv"] in ([0, 1], [0, 1, 2], [0, 1, 2, 3])
-    assert index(root, folder).failed_before == 4
+    assert index(root, folder).failed_before == 6
 
 
 def test_every_moment_has_the_date_place_and_sidecars_of_its_video(root, folder):
