@@ -280,8 +280,13 @@ class Engine:
         if query and marks and not any(mark.right for mark in marks) and not things_named(query):
             # With no thing to refine, the best other hits stand in as right (pseudo-relevance feedback).
             wrong = {self._features.of(mark.photo)["boxes"].tobytes() for mark in marks}
-            best = (PhotoId(hit.id) for hit in self.search(query, len(marks) + _PRESUMED_RIGHT, 0))
-            others = [photo for photo in best if self._features.of(photo)["boxes"].tobytes() not in wrong]
+
+            def is_marked(hit: Hit) -> bool:
+                photos = (PhotoId(each.id) for each in (hit, *hit.moments))
+                return any(self._features.of(photo)["boxes"].tobytes() in wrong for photo in photos)
+
+            best = self.search(query, len(marks) + _PRESUMED_RIGHT, 0)
+            others = [PhotoId(hit.id) for hit in best if not is_marked(hit)]
             if not others:  # every hit is marked wrong, so there is nothing to learn from
                 return query
             marks = [*map(Mark, others[:_PRESUMED_RIGHT]), *(Mark(mark.photo, right=False) for mark in marks)]

@@ -13,7 +13,7 @@ from deixis.indexer.sources import locations
 from deixis.indexer.sources.frames import read_frame
 from deixis.indexer.sources.listing import SourceError
 from deixis.indexer.sources.stored_files import StoredFiles
-from deixis.indexer.store.copies import copies_in
+from deixis.indexer.store.copies import file_hash
 from deixis.indexer.store.reader import Store
 
 PART_BYTES = 4 * 2**20
@@ -46,13 +46,12 @@ def locate(stores: Sequence[Store], photo: Indexed) -> Original:
 
     A file is read only if its size or stamp differs from the index's, and then once for each change.
     """
-    videos = (copy.video for copy in copies_in(stores, photo.id))
-    content, causes = photo.id if photo.time is None else next(videos, None), []
+    content, causes = photo.id if photo.time is None else file_hash(stores, photo.id), []
     for path in (photo.path, *photo.copies):
         try:
             state = locations.stat(path)
             as_indexed = any(_indexed_hash(store, path, state) == content for store in stores)
-            if content and (as_indexed or _hash(path, state) == content):
+            if as_indexed or _hash(path, state) == content:
                 return Original(path, state[0], content)
             causes.append(_changed(path))
         except SourceError as error:

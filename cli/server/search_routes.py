@@ -1,6 +1,6 @@
 """The routes that read a query and answer it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -19,7 +19,9 @@ from deixis.cli.server.repeated_values import refuse_repeated_fields
 from deixis.cli.server.responses import json_response
 from deixis.cli.server.schema import Cause, Reading, Results, Search, SearchOptions, TextSearch
 from deixis.hardware import core_count
+from deixis.indexer.store.copies import file_hash
 from deixis.indexer.store.filters import Filters
+from deixis.indexer.store.reader import Store
 from deixis.indexer.upkeep.catalogue import explain_no_match
 from deixis.query.collection import StageProgress
 from deixis.query.engine import Engine
@@ -63,7 +65,7 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
         def work() -> Response:
             if query := read():
                 hits = engine.search(query, options.k, options.min_score, filters, **order)
-                return json_response(results(query, _obeying_marks(hits, options)))
+                return json_response(results(query, _obeying_marks(hits, options, engine.stores)))
             page = engine.page(options.k, filters, options.after, **order)
             return json_response(results(None, page.hits, page))
 
@@ -105,17 +107,21 @@ def routes(engine: Engine, examples: Examples) -> APIRouter:
     return router
 
 
-def _obeying_marks(hits: list[Hit], request: SearchOptions) -> list[Hit]:
+def _obeying_marks(hits: list[Hit], request: SearchOptions, stores: Sequence[Store]) -> list[Hit]:
     """Return the hits with those marked right first and those marked wrong last.
 
     Learning moves them only part of the way, and a visitor's own word on a photo outranks any score.
+    A mark on a moment holds for its video, whose best moment may be another after learning.
     """
     by_score = request.hit_options()["sort"] == Sort.SCORE
     if not (by_score and isinstance(request, Search) and (request.query or request.unlike)):
         return hits
-    groups = {each.photo: 1 for each in request.unlike} | {each.photo: -1 for each in request.like}
-    ordered = sorted(hits, key=lambda hit: groups.get(hit.id, 0))
-    return [replace(hit, rank=rank) for rank, hit in enumerate(ordered, 1)] if groups else hits
+    groups = {file_hash(stores, each.photo): 1 for each in request.unlike}
+    groups |= {file_hash(stores, each.photo): -1 for each in request.like}
+    if not groups:
+        return hits
+    ordered = sorted(hits, key=lambda hit: groups.get(file_hash(stores, hit.id), 0))
+    return [replace(hit, rank=rank) for rank, hit in enumerate(ordered, 1)]
 
 
 def _why_no_hits(engine: Engine, query: Query | None, filters: Filters) -> tuple[Cause, str | None]:

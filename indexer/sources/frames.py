@@ -1,5 +1,6 @@
 """Names one frame of a video as `clip.mp4#t=12.5`, the form of W3C media fragments, and reads it."""
 
+import os
 import re
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -12,12 +13,16 @@ if TYPE_CHECKING:
     from deixis.indexer.decoding.decode import Picture
 
 _TIME = re.compile(r"(\d+:){0,2}\d+(\.\d+)?")
+_REST_OF_A_PATH = re.compile(r"/|\.\d?[a-z]{2}\w*$", re.IGNORECASE)  # a folder, or an extension
 
 
 def split_time(name: str) -> tuple[str, float | None]:
-    """Return the path in a name, and the seconds that follow it if it names a frame of a video."""
+    """Return the path in a name, and the seconds that follow it if it names a frame of a video.
+
+    A file's own name may hold `#t=` too, as that of a saved frame does in `clip.mp4#t=12.5.jpg`.
+    """
     path, _, time = name.rpartition("#t=")
-    if not formats.is_video(path) or formats.is_video(name):
+    if not formats.is_video(path) or _REST_OF_A_PATH.search(time) or os.path.lexists(name):
         return name, None
     if not _TIME.fullmatch(time):
         raise UsageError(f"{name}: a time is in seconds, as in #t=75.5, or as a clock shows it, #t=1:15.5")

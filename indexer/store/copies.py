@@ -17,6 +17,11 @@ def copies_in(stores: Iterable[Store], id: str) -> Iterator[Photo]:
             yield from (photo for photo in store.photos([number]) if photo.paths)
 
 
+def file_hash(stores: Iterable[Store], id: str) -> str:
+    """Return the hash of the file that an id belongs to: a moment's video's, and otherwise the id itself."""
+    return next((copy.video for copy in copies_in(stores, id) if copy.video), id)
+
+
 def merged(copies: Sequence[Photo]) -> Photo:
     """Return the first of some copies, with the paths and the tags of them all."""
     paths = sorted({path for copy in copies for path in copy.paths})

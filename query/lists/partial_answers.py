@@ -10,7 +10,7 @@ from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
-from deixis.indexer.store.copies import merged, shown_first
+from deixis.indexer.store.copies import file_hash, merged, shown_first
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store
 from deixis.query.collection import Numbered
@@ -50,7 +50,7 @@ class PartialSearch:
                 self._order(stack[0], options.sort),
                 self._shards[stack[0].store],
                 hit,
-                _content(stack[0], hit),
+                hit.id if hit.time is None else file_hash([stack[0].store], hit.id),
             )
             for stack in engine.select(query, k, min_score, filters, options)
             for hit in as_hits([stack], engine.stores, filters, engine.ranker.fusion, explain=False)
@@ -64,10 +64,6 @@ class PartialSearch:
         number = photo.store.videos().first_of(photo.number)
         time = int(self._times(photo.store, photo.store.generation())[number])
         return (time or inf, shard, number) if sort == Sort.OLDEST else (-time, -shard, -number)
-
-
-def _content(photo: Numbered, hit: Hit) -> str:
-    return hit.id if hit.time is None else photo.store.photos([photo.number])[0].video or hit.id
 
 
 def best_of(parts: Iterable[Sequence[PlacedHit]], k: int) -> list[PlacedHit]:

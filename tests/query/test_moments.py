@@ -6,9 +6,12 @@ from dataclasses import replace
 import pytest
 from pyarrow.parquet import read_table
 
+from deixis.cli.server.schema import Search
+from deixis.cli.server.search_routes import _obeying_marks
 from deixis.errors import UsageError
 from deixis.indexer.ann import segments
 from deixis.indexer.metadata.fields import Metadata
+from deixis.indexer.sources.frames import split_time
 from deixis.indexer.store.edit import FileResult, MomentResult, SpanResult
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import digest
@@ -166,6 +169,22 @@ def test_a_moment_is_an_example_by_its_time(engine, mixed, tmp_path):
     with Engine(copy := backup(mixed, tmp_path / "copy").folder) as taught:
         teach("zorb", marks, copy)
         assert times(taught.search("a zorb", 3)) == CATS
+
+
+@pytest.mark.parametrize(
+    "name", ["a.mp4#t=2.5.jpg", "a.mp4#t=2.MOV", "a.mp4#t=2/b.cr2", "a.mp4#t=3", "a#t=2"]
+)
+def test_a_files_own_name_may_hold_a_time(name, tmp_path):
+    (tmp_path / "a.mp4#t=3").touch()
+    assert split_time(f"{tmp_path}/{name}") == (f"{tmp_path}/{name}", None)
+    assert split_time(f"{tmp_path}/{name}.mp4#t=1:15.5") == (f"{tmp_path}/{name}.mp4", 75.5)
+
+
+def test_a_mark_on_one_moment_holds_for_its_video(engine):
+    hits = engine.search("a cat", filters=Filters(media="videos"), min_score=0)
+    other_moment = [{"photo": hits[0].moments[0].id}]
+    ordered = _obeying_marks(hits, Search(query="a cat", unlike=other_moment), engine.stores)
+    assert [hit.id for hit in ordered] == [hit.id for hit in (*hits[1:], hits[0])]
 
 
 def test_tables_gain_the_time(mixed, tmp_path):
