@@ -13,8 +13,10 @@ import pytest
 
 from deixis.indexer.decoding.decode import decode
 from deixis.indexer.store.filters import Filters
-from deixis.indexer.store.layout import FORMAT
+from deixis.indexer.store.layout import FORMAT, digest
 from deixis.indexer.store.reader import Failure, Store
+from deixis.indexer.store.videos import read_spans
+from deixis.indexer.upkeep.audit import Audit, audit
 from deixis.models.backbone.extractor import Extractor
 from deixis.models.heads import Heads
 from deixis.models.packing import unpack_levels
@@ -32,11 +34,15 @@ def version(request):
     return request.param
 
 
+def unpack(name, folder):
+    packed = Path(__file__).with_name("stored") / f"{name}.lmdb.gz"
+    (folder / "store.lmdb").write_bytes(gzip.decompress(packed.read_bytes()))
+    return folder
+
+
 @pytest.fixture
 def folder(version, tmp_path):
-    packed = Path(__file__).with_name("stored") / f"format-{version}.lmdb.gz"
-    (tmp_path / "store.lmdb").write_bytes(gzip.decompress(packed.read_bytes()))
-    return tmp_path
+    return unpack(f"format-{version}", tmp_path)
 
 
 def test_it_is_sound_and_holds_what_it_did(folder, version):
@@ -80,3 +86,15 @@ def test_new_features_can_be_compared_with_its_own(folder, version):
             unpack_levels(one.records["cell_codes"], one.records["cell_steps"]).ravel() for one in (old, new)
         ]
         assert np.corrcoef(cells)[0, 1] > 0.8
+
+
+def test_a_stored_video_keeps_its_moments_and_its_metadata(tmp_path):
+    store = Store.open(unpack("format-2-video", tmp_path))
+    assert audit(store) == Audit([], [])
+    moments = store.photos(store.videos().moments_of(0))
+    assert [(one.paths, one.time, one.duration, one.metadata.keywords) for one in moments] == [
+        (("/archive/morning.mp4",), time, 90.5, ("breakfast",)) for time in (0, 75.25)
+    ]
+    assert store.matching(Filters(place="Lisbon", since=date(2021, 7, 4), media="videos")).tolist() == [1, 1]
+    assert store.capture_times().tolist() == [date(2021, 7, 4).toordinal() * 86_400 + 37_800] * 2
+    assert store.database.read(lambda tables: read_spans(tables, digest(b"unfinished"))) == {(60, 120): []}
