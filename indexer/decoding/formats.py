@@ -13,8 +13,8 @@ RAW = _extensions(
 )
 # What a camera writes beside a RAW file of the same shot.
 PAIRED_WITH_RAW = _extensions("heic heif hif jpe jpeg jpg")
-# Sidecars and previews. Archives hold about one for each photo, so opening them would double a scan.
-COMPANIONS = _extensions("aae dop json lrv on1 pp3 thm xmp")
+# Archives hold about one of these for each photo, so opening them would double a scan.
+SIDECARS_AND_PREVIEWS = _extensions("aae dop json lrv on1 pp3 thm xmp")
 
 SIGNATURE_BYTES = 32
 _SIGNATURES = {

@@ -130,7 +130,7 @@ class Scan:
         return folder
 
     def _is_photo(self, path: str) -> bool:
-        if path.rpartition(".")[2].lower() in formats.COMPANIONS:
+        if path.rpartition(".")[2].lower() in formats.SIDECARS_AND_PREVIEWS:
             return False
         try:
             with locations.reading(path) as file:

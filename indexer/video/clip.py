@@ -10,10 +10,8 @@ from av.error import FFmpegError
 from av.video.frame import VideoFrame
 
 from deixis.indexer.decoding.decode import DecodeError, Picture
-from deixis.indexer.metadata import values
 from deixis.indexer.metadata.fields import Metadata
 from deixis.indexer.metadata.read import combine_tags
-from deixis.indexer.video.live_photos import IDENTIFIER_KEY
 from deixis.indexer.video.pictures import frame_picture, upright_size
 from deixis.indexer.video.samples import CONTEXT_SECONDS, take_samples
 from deixis.indexer.video.selection import choose_samples
@@ -46,7 +44,6 @@ class Clip:
         except BaseException:
             self.close()
             raise
-        self.content_identifier = values.text(self._track.tags.get(IDENTIFIER_KEY))  # of a Live Photo
 
     def __enter__(self) -> Self:
         return self
@@ -62,13 +59,11 @@ class Clip:
         """The length in seconds. A truncated file may state more than it holds."""
         return self._track.duration
 
-    @property
-    def metadata(self) -> Metadata:
-        """What the file itself says of the video. GPS is not turned into a place here."""
-        return self.read_metadata()
-
     def read_metadata(self, sidecars: Mapping[str, bytes] | None = None) -> Metadata:
-        """Return the metadata, with sidecars' contents by name, weightiest first, applied as to a photo."""
+        """Return the metadata, with sidecars' contents by name, weightiest first, applied as to a photo.
+
+        GPS is not turned into a place here.
+        """
         return combine_tags(self._tags, sidecars)
 
     def check_clock(self) -> None:

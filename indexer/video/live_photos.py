@@ -12,7 +12,6 @@ from datetime import datetime, timedelta
 from typing import BinaryIO
 
 CLIP_EXTENSIONS = frozenset({"mov", "mp4"})
-STILL_EXTENSIONS = frozenset({"heic", "heif", "jpeg", "jpg"})
 IDENTIFIER_KEY = "com.apple.quicktime.content.identifier"
 
 _IDENTIFIER = re.compile(rb"[0-9A-F]{8}(?:-[0-9A-F]{4}){3}-[0-9A-F]{12}", re.IGNORECASE)

@@ -21,7 +21,7 @@ UTC = {"creation_time": "2024-05-01T22:30:00Z"}
 
 def metadata(data, sidecars=None):
     with Clip(BytesIO(data)) as clip:
-        return clip.read_metadata(sidecars) if sidecars else clip.metadata
+        return clip.read_metadata(sidecars)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_real_clips_agree_with_exiftool():
     assert len(clips) >= 6
     for tags in clips:
         with Path(tags["SourceFile"]).open("rb") as file, Clip(file) as clip:
-            found, size = clip.metadata, clip.size
+            found, size = clip.read_metadata(), clip.size
         stored = tuple(map(int, tags["ImageSize"].split()))
         assert size == (stored[::-1] if tags["Rotation"] % 180 else stored)
         time = tags.get("CreationDate", tags["CreateDate"])
@@ -126,8 +126,6 @@ def test_real_clips_agree_with_exiftool():
 def test_a_live_photo_is_told_by_its_identifier():
     identifier = "11111111-2222-4333-8444-555555555555"
     (still, clip), (other_still, _) = live_photo(scene(0), identifier), live_photo(scene(0))
-    with Clip(BytesIO(clip)) as opened:
-        assert opened.content_identifier == identifier
     assert is_live_photo(BytesIO(clip), BytesIO(still))
     assert is_live_photo(BytesIO(clip), BytesIO(bytes(2**20) + still))
     assert not is_live_photo(BytesIO(clip), BytesIO(other_still))
