@@ -13,7 +13,10 @@ from deixis.errors import UsageError
 if TYPE_CHECKING:
     from deixis.query.teaching.lexicon import TaughtWord
 
-_EXAMPLES = "A .jsonl, .csv or .parquet list of path, box (in pixels; optional) and right (true or false)."
+_EXAMPLES = (
+    "A .jsonl, .csv or .parquet list of path, time (in a video), box (in pixels; optional) "
+    "and right (true or false)."
+)
 
 
 def teach(

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from deixis.indexer.decoding.decode import Picture
 
 _TIME = re.compile(r"(\d+:){0,2}\d+(\.\d+)?")
-_REST_OF_A_PATH = re.compile(r"/|\.\d?[a-z]{2}\w*$", re.IGNORECASE)  # a folder, or an extension
+_EXTENSION = re.compile(r"\.\d?[a-z]{2}\w*$", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)[\d:]+,\d+")  # but 1,075 may mean over a thousand
 
 
 def split_time(name: str) -> tuple[str, float | None]:
@@ -22,8 +23,10 @@ def split_time(name: str) -> tuple[str, float | None]:
     A file's own name may hold `#t=` too, as that of a saved frame does in `clip.mp4#t=12.5.jpg`.
     """
     path, _, time = name.rpartition("#t=")
-    if not formats.is_video(path) or _REST_OF_A_PATH.search(time) or os.path.lexists(name):
+    if not formats.is_video(path) or _EXTENSION.search(time) or os.path.lexists(name):
         return name, None
+    if _DECIMAL_COMMA.fullmatch(time):
+        time = time.replace(",", ".")
     if not _TIME.fullmatch(time):
         raise UsageError(f"{name}: a time is in seconds, as in #t=75.5, or as a clock shows it, #t=1:15.5")
     return path, reduce(lambda minutes, seconds: 60 * minutes + seconds, map(float, time.split(":")))

@@ -180,6 +180,17 @@ def test_a_files_own_name_may_hold_a_time(name, tmp_path):
     assert split_time(f"{tmp_path}/{name}.mp4#t=1:15.5") == (f"{tmp_path}/{name}.mp4", 75.5)
 
 
+def test_a_time_may_have_a_decimal_comma_unless_that_could_mark_thousands():
+    assert [split_time(f"a.mp4#t={time}")[1] for time in ("12,5", "0,125", "1:15,250")] == [
+        12.5,
+        0.125,
+        75.25,
+    ]
+    for time in ("1,075", "n/a"):
+        with pytest.raises(UsageError, match="in seconds"):
+            split_time(f"a.mp4#t={time}")
+
+
 def test_a_mark_on_one_moment_holds_for_its_video(engine):
     hits = engine.search("a cat", filters=Filters(media="videos"), min_score=0)
     other_moment = [{"photo": hits[0].moments[0].id}]
