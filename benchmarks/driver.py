@@ -50,6 +50,9 @@ class ReplayWorker:
     def ping(self) -> None:
         pass
 
+    def wake_gpu(self) -> None:
+        pass
+
     def load(self, trial: bool) -> LoadedModel:
         return LoadedModel("cuda", 64)
 
