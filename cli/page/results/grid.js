@@ -74,7 +74,7 @@ function addTiles(count) {
   const isAll = complete && tiles.length === hits.length;
   const showAll = () => change({ all: "1", sort: undefined }, { keepPosition: !view.sort });
   const hasWeakHits = isAll && hits.length > 0 && hasCutOff(view);
-  fill(end, hasWeakHits && make("button.plain", { onclick: showAll }, "Show less likely photos too"));
+  fill(end, hasWeakHits && make("button.small", { onclick: showAll }, "Show less likely photos too"));
   showCount(results);
   nearEnd.disconnect(); // observing anew reports at once, in case the end is still in sight
   if (!isAll) nearEnd.observe(end);

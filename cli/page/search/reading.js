@@ -1,26 +1,25 @@
 // How the query was understood: its phrases and relations, or the example and its boxes.
 
 import * as api from "../shared/api.js";
-import { colour, icon, make, phraseChip } from "../shared/dom.js";
+import { aside, colour, icon, make, phraseChip } from "../shared/dom.js";
 import { frame, outline, toFractions } from "../shared/frame.js";
 import { searchFor } from "../shared/navigation.js";
 import { printable, quoted } from "../shared/text.js";
 
 const clause = (...parts) => make("div.clause", {}, ...parts);
-const word = (text) => make("span.relation", {}, text);
 
 /** Returns the elements that show a reading. A listing has no reading, and gets none. */
 export async function readingOf(view, reading) {
   const example = view.like ?? view.arrangement;
   if (!reading) return [];
   if (example) return exampleClauses(view, reading, await api.photo(example));
-  const others = reading.alternatives.map((other) => [clause(word("or")), textClauses(other)]);
+  const others = reading.alternatives.map((other) => [clause(aside("or")), textClauses(other)]);
   return [textClauses(reading), others, framingClauses(reading), changedWords(reading)];
 }
 
 /** Returns the clauses of one reading of a text: what a photo must show, and what its metadata must say. */
 function textClauses(reading) {
-  const scene = reading.scene && clause(word("whole photos like"), reading.scene);
+  const scene = reading.scene && clause(aside("whole photos like"), reading.scene);
   return [reading.phrases.length ? phraseClauses(reading) : scene, reading.tags.map(tagClause)];
 }
 
@@ -29,7 +28,7 @@ export const tagValues = ({ kind, values }) =>
 
 function tagClause(tag) {
   return clause(
-    word(`${tag.negated ? "not " : ""}${tag.required ? "" : "or as "}${tag.kind}`),
+    aside(`${tag.negated ? "not " : ""}${tag.required ? "" : "or as "}${tag.kind}`),
     tagValues(tag),
   );
 }
@@ -37,10 +36,10 @@ function tagClause(tag) {
 /** Returns clauses for the framing that was asked for, and for the taught words. */
 function framingClauses({ empty, shape, close_up: closeUp, taught }) {
   return [
-    shape && clause(word("shape"), shape),
-    closeUp && clause(word("close-up")),
-    empty && clause(word("empty space"), empty),
-    taught.map((name) => clause(word("your word"), name)),
+    shape && clause(aside("shape"), shape),
+    closeUp && clause(aside("close-up")),
+    empty && clause(aside("empty space"), empty),
+    taught.map((name) => clause(aside("your word"), name)),
   ];
 }
 
@@ -63,20 +62,20 @@ function phraseClauses({ phrases, relations }) {
     const element = phraseChip(text, index);
     element.classList.toggle("absent", negated);
     if (position) element.append(make("small", {}, position));
-    return negated ? [word("no"), element] : [element];
+    return negated ? [aside("no"), element] : [element];
   };
   const clauses = [];
   let last;
   for (const { subject, relation, object, second_object: second, negated } of relations) {
     if (subject !== last) clauses.push(clause(phrase(subject)));
-    clauses.at(-1).append(word(negated ? `not ${relation}` : relation), ...phrase(object));
+    clauses.at(-1).append(aside(negated ? `not ${relation}` : relation), ...phrase(object));
     if (second !== null && phrases[second].text === phrases[object].text) {
       // "Between two towers" is two phrases with the same words, so one chip has both colours.
       unrelated.delete(second);
       const halves = `linear-gradient(110deg, ${colour(object)} 50%, ${colour(second)} 50%)`;
       clauses.at(-1).lastChild.style.background = halves;
     } else if (second !== null) {
-      clauses.at(-1).append(word("and"), ...phrase(second));
+      clauses.at(-1).append(aside("and"), ...phrase(second));
     }
     last = second === null ? object : undefined;
   }

@@ -85,6 +85,7 @@ function whileDisabled(action) {
     button.disabled = true;
     await action().catch((error) => toast(error.message));
     button.disabled = false;
+    showSelection(); // it may have been cleared meanwhile
   };
 }
 

@@ -52,6 +52,13 @@ export const upload = (file, signal) => call("examples", { method: "POST", body:
 export const prepareDownload = (photos) => post("downloads", { photos });
 export const saveWord = (name, view, options) => post("words", { name, ...examplesOf(view), ...options });
 
+/** Resolves to the code of the error that keeps a photo's file from being read, or to undefined if none does. */
+export const fileFault = (id) =>
+  checkFile(id).then(
+    () => undefined,
+    (error) => error.code,
+  );
+
 /** Returns the view's example photo and its marks, as the API's `like` and `unlike`. */
 export function examplesOf({ like, boxes, marks }) {
   const all = [...(like ? [{ photo: like, box: boxes[0], right: true }] : []), ...marks];

@@ -41,6 +41,9 @@ export function iconButton(kind, iconName, label, properties) {
 export const phraseChip = (text, phraseIndex) =>
   make("span.phrase", { "--colour": colour(phraseIndex) }, text);
 
+/** Returns quiet words that stand beside a phrase's chip, such as a relation. */
+export const aside = (text) => make("span.relation", {}, text);
+
 /** Returns whether a key was pressed on its own, and not into a field or a video. */
 export const isShortcut = (event) =>
   !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, video"));

@@ -1,6 +1,6 @@
 // A photo with boxes on it. Boxes here are in fractions of the frame.
 
-import { checkFile, isUpload, pictureUrl } from "./api.js";
+import { fileFault, isUpload, pictureUrl } from "./api.js";
 import { colour, make } from "./dom.js";
 import { onStatus } from "./status.js";
 
@@ -46,12 +46,7 @@ export function picture(id, size, alt = "") {
   image.onload = () => image.classList.remove("loading");
   image.onerror = async () => {
     image.classList.add("loading");
-    const code = isUpload(id)
-      ? undefined
-      : await checkFile(id).then(
-          () => undefined,
-          (error) => error.code,
-        );
+    const code = isUpload(id) ? undefined : await fileFault(id);
     if (code === "offline" || code === "not_found") return giveUp(code === "offline" ? "Offline" : "Removed");
     if (!code && hasRetried) return giveUp("No preview");
     hasRetried = !code;

@@ -1,6 +1,6 @@
 // A video in the viewer. It waits at the moment that matched, and a timeline marks the other matching moments.
 
-import { checkFile, fileUrl, pictureUrl } from "../shared/api.js";
+import { fileFault, fileUrl, pictureUrl } from "../shared/api.js";
 import { byId, fill, make } from "../shared/dom.js";
 import { picture } from "../shared/frame.js";
 import { clock } from "../shared/text.js";
@@ -48,11 +48,7 @@ export function addPlayer(hit, frame, isHit) {
   );
   const cannotPlay = async () => {
     video.hidden = true;
-    const isReadable = await checkFile(hit.id).then(
-      () => true,
-      () => false,
-    ); // else the codec is not at fault
-    fill(note, CANNOT_PLAY).hidden = !isReadable;
+    fill(note, CANNOT_PLAY).hidden = Boolean(await fileFault(hit.id)); // then the codec is not to blame
   };
 
   video.onerror = cannotPlay;

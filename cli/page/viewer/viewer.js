@@ -4,18 +4,19 @@ import { markButtons, toggleMark } from "../marks/marks.js";
 import { focusTile } from "../results/grid.js";
 import { selectButton, toggleSelected } from "../selection/selection.js";
 import { currentView } from "../shared/address.js";
-import { checkFile } from "../shared/api.js";
+import { fileFault } from "../shared/api.js";
 import { byId, fill, make, shortcutIn } from "../shared/dom.js";
 import { closePhoto, openPhoto } from "../shared/navigation.js";
 import { toast } from "../shared/prompts.js";
 import { facts, heading } from "./about.js";
 import { actions, likeThis, sameArrangement } from "./actions.js";
-import { reasons } from "./reasons.js";
 import { clearPane, showInPane, toggleBoxes } from "./pane.js";
+import { reasons } from "./reasons.js";
 
 const [dialog, details] = [byId("viewer"), byId("details")];
 const HINTS = { "← →": "browse", B: "boxes", I: "details", X: "select", L: "like this", A: "arrangement" };
 const MARK_HINTS = { Y: "right", N: "wrong" };
+const OFFLINE = "This photo is offline: its file is out of reach, or has changed since it was indexed.";
 let results, hit;
 
 export function openViewer(shown, photo) {
@@ -57,15 +58,8 @@ function showPhoto(canMark) {
 
 /** The file is checked, since the browser may still hold the picture of one that has gone. */
 async function warnIfOffline({ id }, warning) {
-  const error = await checkFile(id).then(
-    () => undefined,
-    (error) => error,
-  );
-  if (error?.code !== "offline") return;
-  fill(
-    warning,
-    "This photo is offline: its file is out of reach, or has changed since it was indexed.",
-  ).hidden = false;
+  warning.hidden = (await fileFault(id)) !== "offline";
+  if (!warning.hidden) fill(warning, OFFLINE);
 }
 
 export function closeViewer() {

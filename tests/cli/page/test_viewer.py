@@ -51,6 +51,30 @@ def test_a_count_needs_no_box_and_a_relation_needs_its_things(page, site, galler
     expect(page.locator(".reason", has_text="right of")).to_contain_text("Unlikely")
 
 
+@pytest.mark.parametrize(
+    ("box_score", "count", "helmet", "relation"),
+    [
+        (0.45, 0.9, "Likely", "Likely"),
+        (0.3, 0.9, "Possible", "Possible"),
+        (0.9, 0.1, "Very likely", "Unlikely"),
+    ],
+)
+def test_a_relation_is_no_surer_than_its_things(page, site, gallery, box_score, count, helmet, relation):
+    def with_these_scores(route):
+        answer = route.fetch().json()
+        for hit in answer["hits"]:
+            first, flag = hit["matches"][:2]
+            hit["matches"] = [first | {"score": box_score}, flag | {"score": 0.9}, flag | {"score": 0.1}]
+            hit["relations"][0]["score"], hit["conditions"][0]["score"] = 1, count
+        route.fulfill(body=json.dumps(answer))
+
+    page.route("**/api/search", with_these_scores)
+    page.goto(f"{site}?all=1&q=a helmet right of two flags&photo={gallery.ids[gallery.upright]}")
+    expect(statements(page).nth(1)).to_have_text("two flags1 found, 1 doubtful")
+    verdicts = page.locator(".reason .verdict")
+    assert (verdicts.first.text_content(), verdicts.last.text_content()) == (helmet, relation)
+
+
 def test_search_from_a_hit_and_from_a_region(page, site, gallery):
     page.goto(f"{site}?q={QUERY}&photo={gallery.ids[gallery.upright]}")
     button(page, "Same arrangement").click()
