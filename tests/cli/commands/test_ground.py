@@ -10,7 +10,7 @@ from PIL import Image
 from deixis.models.boxes import iou
 from deixis.query.engine import Engine
 
-HELMET, FLAG, WOMAN = (278, 345, 505, 505), (5, 5, 100, 505), (20, 15, 365, 510)  # in astronaut.png
+HELMET, ROCKET, WOMAN = (278, 345, 505, 505), (355, 0, 470, 290), (20, 15, 365, 510)  # in astronaut.png
 
 
 def lies_on(box, truth):
@@ -32,7 +32,7 @@ def cats(tmp_path_factory):
 
 
 def test_each_phrase_gets_its_box(deixis, photos, photo_index, tmp_path):
-    sentence = "A woman with a helmet stands in front of a flag, with no dog."
+    sentence = "A woman with a black helmet sits beside a rocket, with no dog."
     done = deixis(
         "ground",
         photos / "astronaut.png",
@@ -45,9 +45,8 @@ def test_each_phrase_gets_its_box(deixis, photos, photo_index, tmp_path):
         tmp_path,
     )
     *matches, dog = json.loads(done.stdout)["matches"]
-    assert [lies_on(m["box"], truth) for m, truth in zip(matches, (WOMAN, HELMET, FLAG), strict=True)] == [
-        True
-    ] * 3
+    for match, truth in zip(matches, (WOMAN, HELMET, ROCKET), strict=True):
+        assert lies_on(match["box"], truth), match
     assert dog is None and (tmp_path / "astronaut.boxes.jpg").exists()
 
 
@@ -67,8 +66,8 @@ def test_a_plural_grounds_to_its_group_and_a_place_picks_one(cats):
 def test_a_bad_request_costs_only_itself(deixis, photos, photo_index, tmp_path):
     good = {
         "path": str(photos / "astronaut.png"),
-        "sentence": "A flag behind her helmet.",
-        "phrases": ["her helmet", "", "a flag"],
+        "sentence": "A rocket behind her black helmet.",
+        "phrases": ["her black helmet", "", "a rocket"],
     }
     rows = [{"id": "007"} | good, {"id": "b", "sentence": "a dog"}, good | {"id": "c", "path": "gone.jpg"}]
     (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
@@ -84,8 +83,8 @@ def test_a_bad_request_costs_only_itself(deixis, photos, photo_index, tmp_path):
     )
     assert 'line 2: "path" is missing' in done.stderr and "line 3" in done.stderr
     first, *others = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
-    helmet, nothing, flag = first["boxes"]
-    assert first["id"] == "007" and lies_on(helmet, HELMET) and nothing is None and lies_on(flag, FLAG)
+    helmet, nothing, rocket = first["boxes"]
+    assert first["id"] == "007" and lies_on(helmet, HELMET) and nothing is None and lies_on(rocket, ROCKET)
     assert [(row["id"], bool(row["error"])) for row in others] == [("b", True), ("c", True)]
 
 

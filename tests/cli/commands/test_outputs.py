@@ -94,10 +94,13 @@ def test_an_earlier_output_is_kept_while_it_is_an_input(run):
 
 
 @pytest.mark.parametrize("model", ["templates", "parser"])
-def test_training_replaces_neither_its_labels_nor_a_photo(run, model):
+@pytest.mark.usefixtures("run")
+def test_training_replaces_neither_its_labels_nor_a_photo(deixis, model):
+    """It runs in a process of its own, since it loads PyTorch."""
     for out, cause in (("requests.jsonl", "would overwrite"), ("input.jpg", "left as it is")):
-        with pytest.raises(UsageError, match=cause):
-            run("train", model, "requests.jsonl", "--out", out)
+        assert (
+            cause in deixis("train", model, "requests.jsonl", "--out", out, status=2, cwd=Path.cwd()).stderr
+        )
 
 
 @pytest.mark.parametrize(
