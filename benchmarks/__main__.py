@@ -14,7 +14,7 @@ ALL = (
     *("parser", "quality", "grounding", "sketches", "annotation", "teaching", "ablation"),
     *("indexing", "driver", "dispatch", "faults", "video"),
     *("search", "recall", "filters", "commands", "lists", "list_speed", "duplicates"),
-    *("serving", "browsing"),
+    *("serving", "browsing", "interfaces"),
 )
 
 

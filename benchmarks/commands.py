@@ -32,15 +32,18 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
     script = Path(__file__).with_name("whole.py")
     stock = _seconds([sys.executable, script, source.backbones.scene.folder(), _QUERY], 3)
     yield Figure("script that loads the stock text tower and encodes a query", stock, "s")
-    yield Figure("deixis --help", _deixis(None, "--help"), "s", "instant")
-    cold = _deixis(source, "search", _QUERY)
+    yield Figure("deixis --help", command_seconds(None, "--help"), "s", "instant")
+    cold = command_seconds(source, "search", _QUERY)
     yield Figure(f"cold search, {source.count():,} real photos", cold / stock, "x that script", "<= 0.25")
     for photos in sizes(quick):
         store, name = synthetic(work, photos), f"{photos:,} synthetic photos"
         yield from tag(store)
         cache(store)
         yield Figure(
-            f"cold search, {name}", _deixis(store, "search", _QUERY) / stock, "x that script", "<= 0.25"
+            f"cold search, {name}",
+            command_seconds(store, "search", _QUERY) / stock,
+            "x that script",
+            "<= 0.25",
         )
         yield Figure(
             f"LMDB and FAISS on disk, {name}", disk_bytes(store.folder) / photos / 1000, "KB/photo", "<= 16"
@@ -63,9 +66,9 @@ def _upkeep(store: Store, source: Store, work: Path, name: str) -> Iterator[Figu
         yield Figure(f"adding 100 photos' features to {name}", time.perf_counter() - began, "s")
     try:
         yield Figure("- segments built again", len(set(before) - set(Manifest.read(store).segments)), "", "0")
-        yield Figure("- deixis ground", _deixis(store, "ground", files[0], _QUERY), "s")
-        yield Figure("- deixis describe", _deixis(store, "describe", files[0], sentences), "s")
-        yield Figure("- deixis status", _deixis(store, "status"), "s")
+        yield Figure("- deixis ground", command_seconds(store, "ground", files[0], _QUERY), "s")
+        yield Figure("- deixis describe", command_seconds(store, "describe", files[0], sentences), "s")
+        yield Figure("- deixis status", command_seconds(store, "status"), "s")
     finally:
         with Writer.open(store.folder) as writer:
             writer.edit(range(start, store.end()), Edit.drop)
@@ -76,8 +79,8 @@ def _upkeep(store: Store, source: Store, work: Path, name: str) -> Iterator[Figu
         "search --all": ["search", _QUERY, "--all", "--format", "paths"],
     }.items():
         evict(store)
-        yield Figure(f"- deixis {label}, from the disk", _deixis(store, *command, runs=1), "s")
-    seconds = _deixis(store, "export", "--out", out, "--folder", "/synthetic/0/0", runs=1)
+        yield Figure(f"- deixis {label}, from the disk", command_seconds(store, *command, runs=1), "s")
+    seconds = command_seconds(store, "export", "--out", out, "--folder", "/synthetic/0/0", runs=1)
     yield Figure("- deixis export of one folder of 2,000, with vectors", seconds, "s")
     out.unlink()
 
@@ -92,7 +95,7 @@ def _batch(store: Store, work: Path, length: int) -> Iterator[Figure]:
     texts = recurring(length)
     (work / "list.txt").write_text("\n".join(texts))
     single = 1 / np.mean(in_new_process(_singles, store.folder, texts[:30]))
-    rate = length / _deixis(store, "batch", work / "list.txt", "--out", work / "hits.jsonl", runs=1)
+    rate = length / command_seconds(store, "batch", work / "list.txt", "--out", work / "hits.jsonl", runs=1)
     yield Figure(
         f"single warm searches with no cached phrases, {store.count():,} synthetic photos",
         single,
@@ -110,7 +113,7 @@ def _singles(folder: Path, texts: list[str]) -> list[float]:
     return uncached(engine, texts)["all"]
 
 
-def _deixis(store: Store | None, *arguments: object, runs: int = 3) -> float:
+def command_seconds(store: Store | None, *arguments: object, runs: int = 3) -> float:
     index = ["--index", store.folder] if store else []
     return _seconds([Path(sys.executable).with_name("deixis"), *arguments, *index], runs)
 
