@@ -18,9 +18,9 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 if TYPE_CHECKING:
     from deixis.errors import DeixisError as DeixisError
     from deixis.errors import UsageError as UsageError
+    from deixis.indexer.browsing.catalogue import catalogue as catalogue
+    from deixis.indexer.browsing.catalogue import explain_no_match as explain_no_match
     from deixis.indexer.store.filters import Filters as Filters
-    from deixis.indexer.upkeep.catalogue import catalogue as catalogue
-    from deixis.indexer.upkeep.catalogue import explain_no_match as explain_no_match
     from deixis.query.annotation.job import annotate as annotate
     from deixis.query.duplicates.report import duplicates as duplicates
     from deixis.query.engine import Engine as Engine
@@ -51,8 +51,8 @@ _HOMES = {
     "annotate": "query.annotation.job",
     "batch": "workers.batch",
     "duplicates": "query.duplicates.report",
-    "catalogue": "indexer.upkeep.catalogue",
-    "explain_no_match": "indexer.upkeep.catalogue",
+    "catalogue": "indexer.browsing.catalogue",
+    "explain_no_match": "indexer.browsing.catalogue",
     "forget": "query.teaching.teacher",
     "index": "workers.indexing.job",
     "parse": "query.parse",

@@ -20,8 +20,8 @@ def with_filter_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def say_if_none_passes(indexes: Sequence[str | os.PathLike[str]], filters: Filters) -> None:
     """Say why, if the filters leave no photo of the indexes."""
+    from deixis.indexer.browsing.catalogue import explain_no_match
     from deixis.indexer.store.reader import Store
-    from deixis.indexer.upkeep.catalogue import explain_no_match
 
     if reason := explain_no_match([Store.open(folder) for folder in indexes], filters):
         say(reason)

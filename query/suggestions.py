@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from deixis.indexer.browsing.catalogue import catalogue
 from deixis.indexer.metadata.terms import fold
-from deixis.indexer.upkeep.catalogue import catalogue
 from deixis.models.boxes import area
 from deixis.models.regions import Regions
 from deixis.query.engine import Engine

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deixis.errors import DeixisError
+from deixis.indexer.outputs import arrays_kind, check_output
 from deixis.indexer.sources.locations import writing
-from deixis.indexer.sources.outputs import arrays_kind, check_output
 from deixis.models.pooling.relations import PREPOSITIONS, SPATIAL
 from deixis.query.language.tagger import (
     BEGIN,

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from deixis.errors import DeixisError, UsageError
+from deixis.indexer.outputs import arrays_kind, check_output
 from deixis.indexer.sources.locations import Location
-from deixis.indexer.sources.outputs import arrays_kind, check_output
 from deixis.indexer.store.reader import Store
 from deixis.indexer.upkeep.own_heads import install_heads
 from deixis.indexer.upkeep.refresh_categories import refresh

@@ -24,8 +24,8 @@ from deixis.query.lists.query_list import BatchSummary, QueryLine, read_queries,
 from deixis.query.options import HitOptions
 from deixis.query.parse import parse
 from deixis.query.teaching.lexicon import Lexicon
-from deixis.workers.search_actors import Answers, BatchRequest, answer_on_cluster
-from deixis.workers.search_processes import search_in_processes
+from deixis.workers.searching.actors import Answers, BatchRequest, answer_on_cluster
+from deixis.workers.searching.processes import search_in_processes
 
 
 def batch(

@@ -177,7 +177,7 @@ def _with_progress(scan: Callable[..., Iterator[Hit]]) -> Generator[Hit, None, N
 def _check_outputs(html: str | None, draw: str | None, photos: Sequence[str | None]) -> None:
     if html:
         from deixis.cli.output.contact_sheet import SHEET
-        from deixis.indexer.sources.outputs import check_output
+        from deixis.indexer.outputs import check_output
 
         check_output(html, SHEET, {"photo": photos})
     if draw:
@@ -203,7 +203,7 @@ def _say_nothing_found(
     elif not any(store.count() for store in engine.stores):
         say("Nothing found. The index has no photos: add some with `deixis index FOLDER`.")
     else:
-        from deixis.indexer.upkeep.catalogue import explain_no_match
+        from deixis.indexer.browsing.catalogue import explain_no_match
 
         say(f"Nothing found. {explain_no_match(engine.stores, filters) or unmet_tags(query) or ''}".strip())
 

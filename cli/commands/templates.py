@@ -72,7 +72,7 @@ def _coloured(chances: NDArray) -> NDArray:
 
 
 def _check_output(out: str) -> None:
-    from deixis.indexer.sources.outputs import OutputKind, check_output
+    from deixis.indexer.outputs import OutputKind, check_output
 
     if Path(out).suffix.lower() not in _FORMATS:
         raise UsageError(f"{out}: the picture's name must end in .png, .jpg or .webp")

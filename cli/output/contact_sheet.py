@@ -11,8 +11,8 @@ from deixis.cli.output.palette import colour
 from deixis.cli.output.pictures import OfflineError, thumbnail
 from deixis.cli.output.results import link
 from deixis.cli.output.terminal import clock, photos_and_videos, printable
+from deixis.indexer.outputs import OutputKind
 from deixis.indexer.sources.locations import writing
-from deixis.indexer.sources.outputs import OutputKind
 from deixis.indexer.store.reader import Store
 from deixis.query.graph import Query
 from deixis.query.hit import Hit

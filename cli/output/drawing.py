@@ -11,8 +11,8 @@ from deixis.cli.output.pictures import jpeg
 from deixis.cli.output.terminal import printable
 from deixis.errors import DeixisError
 from deixis.indexer.decoding.decode import Picture
+from deixis.indexer.outputs import DRAWN_ENDING, OutputKind, check_output
 from deixis.indexer.sources.locations import is_local, reported, writing
-from deixis.indexer.sources.outputs import DRAWN_ENDING, OutputKind, check_output
 from deixis.query.hit import Match
 
 SIDE = 2_048

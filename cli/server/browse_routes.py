@@ -12,9 +12,9 @@ from pydantic import AfterValidator, Field
 from deixis.cli.server.repeated_values import refuse_repeated_fields
 from deixis.cli.server.responses import json_response
 from deixis.cli.server.schema import FilterOptions, ListOptions
+from deixis.indexer.browsing.catalogue import Catalogue, Cataloguer, explain_no_match
+from deixis.indexer.browsing.folder_tree import Folder, subfolders
 from deixis.indexer.store.filters import FILTERS, Filters
-from deixis.indexer.upkeep.catalogue import Catalogue, Cataloguer, explain_no_match
-from deixis.indexer.upkeep.folder_tree import Folder, subfolders
 from deixis.query.engine import Engine
 from deixis.query.language.limits import MAX_K, MAX_QUERY_LENGTH
 from deixis.query.suggestions import Suggester, Suggestion

@@ -19,10 +19,10 @@ from deixis.cli.server.repeated_values import refuse_repeated_fields
 from deixis.cli.server.responses import json_response
 from deixis.cli.server.schema import Cause, Reading, Results, Search, SearchOptions, TextSearch
 from deixis.hardware import core_count
+from deixis.indexer.browsing.catalogue import explain_no_match
 from deixis.indexer.store.copies import file_hash
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Store
-from deixis.indexer.upkeep.catalogue import explain_no_match
 from deixis.query.collection import StageProgress
 from deixis.query.engine import Engine
 from deixis.query.graph import Query

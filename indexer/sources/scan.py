@@ -8,11 +8,11 @@ from pathlib import Path
 
 from deixis.errors import UsageError
 from deixis.indexer.decoding import formats
+from deixis.indexer.outputs import DRAWN_ENDING
 from deixis.indexer.sources import locations
 from deixis.indexer.sources.clutter import holds_previews, is_clutter
 from deixis.indexer.sources.exclusions import Exclusion, ExclusionMatcher
 from deixis.indexer.sources.listing import Listing, SourceError
-from deixis.indexer.sources.outputs import DRAWN_ENDING
 from deixis.indexer.sources.paths import ancestry
 from deixis.indexer.sources.sidecars import SidecarFinder
 from deixis.indexer.video.formats import is_video

@@ -14,8 +14,8 @@ from pyarrow.parquet import ParquetWriter, read_schema
 from deixis.errors import DeixisError, UsageError
 from deixis.indexer.arrow_types import arrow_type
 from deixis.indexer.metadata import fields
+from deixis.indexer.outputs import OutputKind, check_output
 from deixis.indexer.sources import locations
-from deixis.indexer.sources.outputs import OutputKind, check_output
 from deixis.indexer.store.copies import copies_in, merged, shown_first
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.reader import Photo, Store

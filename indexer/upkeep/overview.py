@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from deixis.indexer.browsing.catalogue import Catalogue, catalogue
 from deixis.indexer.sources.exclusions import Exclusion, read_exclusions
 from deixis.indexer.sources.root import Root, paired_under, unsupported_under
 from deixis.indexer.store.reader import Failure, Store
 from deixis.indexer.store.videos import count_unfinished, file_counts
-from deixis.indexer.upkeep.catalogue import Catalogue, catalogue
 from deixis.indexer.upkeep.own_heads import HeadsInUse, heads_in_use
 from deixis.indexer.upkeep.prune import count_prunable
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from itertools import count
 from typing import BinaryIO
 
+from deixis.indexer.outputs import OutputKind, check_output
 from deixis.indexer.sources.locations import writing
-from deixis.indexer.sources.outputs import OutputKind, check_output
 from deixis.query.annotation.instances import AnnotatedPhoto
 
 # A tool that saves the file again changes this layout, so a corrected file does not pass for an output.

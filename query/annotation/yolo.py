@@ -7,8 +7,8 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
 from deixis.errors import UsageError
+from deixis.indexer.outputs import OutputKind, check_output
 from deixis.indexer.sources import locations
-from deixis.indexer.sources.outputs import OutputKind, check_output
 from deixis.query.annotation.instances import AnnotatedPhoto
 
 _FIRST_LINE = b"# Model-labelled by Deixis\n"

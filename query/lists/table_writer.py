@@ -10,8 +10,8 @@ from pathlib import PurePath
 from typing import Any, BinaryIO, TypeAlias
 
 from deixis.errors import UsageError
+from deixis.indexer.outputs import OutputKind, check_output
 from deixis.indexer.sources.locations import writing
-from deixis.indexer.sources.outputs import OutputKind, check_output
 
 Columns: TypeAlias = Mapping[str, Any]
 """Each column's type: `str`, `int`, `float`, `bool`, `[type]` for a list, or `{name: type}` for an object.

@@ -20,11 +20,11 @@ from deixis.query.engine import Engine
 from deixis.query.lists import grouped_search
 from deixis.query.teaching.marks import Mark
 from deixis.query.teaching.teacher import teach
-from deixis.workers import search_processes
 from deixis.workers.batch import batch
 from deixis.workers.runtime.child_pool import ChildHandle
-from deixis.workers.search_actors import BatchRequest, SearchActor
-from deixis.workers.shards import IndexState
+from deixis.workers.searching import processes
+from deixis.workers.searching.actors import BatchRequest, SearchActor
+from deixis.workers.searching.shards import IndexState
 
 QUERIES = ["a cat", "a cup on a saucer", "a man left of a camera", "a rocket, no people"]
 
@@ -64,9 +64,9 @@ def children(monkeypatch):
         started.append(ChildHandle(*arguments))
         return started[-1]
 
-    monkeypatch.setattr(search_processes, "ChildHandle", start)
-    monkeypatch.setattr(search_processes, "core_count", lambda most: 2)
-    monkeypatch.setattr(search_processes, "_QUERIES_FOR_EACH", 1)
+    monkeypatch.setattr(processes, "ChildHandle", start)
+    monkeypatch.setattr(processes, "core_count", lambda most: 2)
+    monkeypatch.setattr(processes, "_QUERIES_FOR_EACH", 1)
     return started
 
 

@@ -27,8 +27,8 @@ from deixis.query.parse import parse
 from deixis.query.teaching.lexicon import WordFile
 from deixis.workers.batch import batch
 from deixis.workers.runtime.pool import Node
-from deixis.workers.search_actors import BatchRequest, SearchActor, _answer
-from deixis.workers.shards import IndexState, ShardMap, survey
+from deixis.workers.searching.actors import BatchRequest, SearchActor, _answer
+from deixis.workers.searching.shards import IndexState, ShardMap, survey
 
 QUERIES = ["a cat", "a cup on a saucer", "a man left of a camera", "a rocket, no people"]
 PHOTOS = {"east": [0, 1, 2, 3], "west": [3, 4, 5, 6]}  # both have a copy of photo 3
@@ -71,7 +71,9 @@ def test_shards_give_one_ranking_until_the_last_replica_is_lost(ray_cluster, ind
     replicas = [add_node(name, "west") for name in ("second", "third")]
     shards = [Path("/proc/self/cwd", shard) for shard in PHOTOS]  # the driver holds neither
     (queries := indexes / "queries.txt").write_text("\n".join(QUERIES * 8))
-    monkeypatch.setattr("deixis.workers.search_actors._CHUNK_QUERIES", 2)  # so most are sent after the loss
+    monkeypatch.setattr(
+        "deixis.workers.searching.actors._CHUNK_QUERIES", 2
+    )  # so most are sent after the loss
     options = {"k": 4, "min_score": 0}
     batch(queries, indexes / "whole.jsonl", indexes / "whole", **options)
 

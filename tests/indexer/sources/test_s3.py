@@ -11,10 +11,10 @@ from scans import found, names
 from servers import read_file, s3_client
 
 from deixis.errors import UsageError
+from deixis.indexer.outputs import OutputKind, check_output
 from deixis.indexer.sources import locations
 from deixis.indexer.sources import s3 as s3_storage
 from deixis.indexer.sources.listing import SourceError
-from deixis.indexer.sources.outputs import OutputKind, check_output
 from deixis.indexer.sources.scan import Scan
 
 JPEG = b"\xff\xd8\xff\xe0 enough to be recognised"

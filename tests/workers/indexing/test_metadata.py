@@ -13,6 +13,7 @@ from standins import StandIn, index, put_photo
 from tagging import region, takeout, xmp
 
 from deixis.errors import UsageError
+from deixis.indexer.browsing.catalogue import catalogue, explain_no_match
 from deixis.indexer.store import postings
 from deixis.indexer.store.filters import Filters
 from deixis.indexer.store.layout import METADATA_TABLES, STORE_FILE
@@ -21,7 +22,6 @@ from deixis.indexer.store.tags import Tags
 from deixis.indexer.store.writer import Writer
 from deixis.indexer.upkeep.audit import Audit, audit
 from deixis.indexer.upkeep.backup import backup
-from deixis.indexer.upkeep.catalogue import catalogue, explain_no_match
 from deixis.indexer.upkeep.export import export
 from deixis.indexer.upkeep.source_folders import relocate, remove
 from deixis.workers.check import check

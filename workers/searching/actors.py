@@ -29,8 +29,8 @@ from deixis.query.parse import parse
 from deixis.query.teaching.names import read_with
 from deixis.workers.runtime.cluster import connect
 from deixis.workers.runtime.supervisor import Call, WorkerSupervisor
-from deixis.workers.shard_dispatch import Job, ShardDispatcher
-from deixis.workers.shards import IndexState, ShardMap
+from deixis.workers.searching.shard_dispatch import Job, ShardDispatcher
+from deixis.workers.searching.shards import IndexState, ShardMap
 
 Answers: TypeAlias = Generator[tuple[QueryLine, Iterable[Hit]], None, None]
 
@@ -119,7 +119,7 @@ def answer_on_cluster(
     chunks = iter(lambda: list(islice(entries, size)), [])
     jobs = (_answer(chunk, request, shards.taught_words()) for chunk in chunks)
     with connect(address):
-        from deixis.workers.shard_pool import ShardPool
+        from deixis.workers.searching.shard_pool import ShardPool
 
         pool = ShardPool(SearchActor, replace(request, heads=None), shards, most, request.options.stack)
         with closing(WorkerSupervisor(pool, pool.max_workers, _WAIT_SECONDS, notify)) as supervisor:

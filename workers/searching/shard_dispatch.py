@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from deixis.errors import DeixisError
 from deixis.models.heads import Heads, HeadsChoice
 from deixis.workers.runtime.supervisor import Call, Task, Worker, WorkerLost, WorkerSupervisor
-from deixis.workers.shards import ShardMap
+from deixis.workers.searching.shards import ShardMap
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from deixis.errors import DeixisError
 from deixis.workers.runtime.actor_pool import ActorPool
 from deixis.workers.runtime.pool import Node, Slot
-from deixis.workers.shards import ShardMap
+from deixis.workers.searching.shards import ShardMap
 
 _SURVEY_SECONDS = 600
 

@@ -13,7 +13,7 @@ from deixis.query.graph import Query
 from deixis.query.hit import Hit
 from deixis.query.lists.grouped_search import search_in_groups
 from deixis.workers.runtime.child_pool import ChildHandle
-from deixis.workers.search_actors import BatchRequest
+from deixis.workers.searching.actors import BatchRequest
 
 _QUERIES_FOR_EACH = 50  # that pay for starting a process
 _DEFAULT_MOST = 8  # processes. On a large index each may come to hold a gigabyte.
