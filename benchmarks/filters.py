@@ -77,19 +77,18 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
 
 
 def _slowdown(store: Store, plain: Sequence[Query | str], varied: Sequence[Query | str], **how: Any) -> float:
-    """Return the ratio of two kinds of search's median times. They take turns, and remember no phrase."""
+    """Return the ratio of two kinds of search's median times, with no phrase remembered."""
     with (
         patch.object(phrase_search, "CACHE_BYTES", 0),
         patch.object(column_cache, "CACHE_BYTES", 0),
         Engine(store.folder) as engine,
     ):
-        pairs = [
-            (partial(engine.search, one, 10, 0), partial(engine.search, other, 10, 0, **how))
-            for one, other in zip(plain, varied, strict=True)
-        ]
-        times = [list(map(_seconds, pair)) for pair in 2 * pairs]
-    without, changed = np.median(times[len(pairs) :], 0)  # the first round maps the pages
-    return changed / without
+
+        def median(queries: Sequence[Query | str], **how: Any) -> float:
+            return float(np.median([_seconds(partial(engine.search, one, 10, 0, **how)) for one in queries]))
+
+        ratios = [median(varied, **how) / median(plain) for _ in range(2)]
+    return ratios[-1]  # the first round maps the pages
 
 
 def _seconds(job: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:

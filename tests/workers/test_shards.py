@@ -71,9 +71,7 @@ def test_shards_give_one_ranking_until_the_last_replica_is_lost(ray_cluster, ind
     replicas = [add_node(name, "west") for name in ("second", "third")]
     shards = [Path("/proc/self/cwd", shard) for shard in PHOTOS]  # the driver holds neither
     (queries := indexes / "queries.txt").write_text("\n".join(QUERIES * 8))
-    monkeypatch.setattr(
-        "deixis.workers.searching.actors._CHUNK_QUERIES", 2
-    )  # so most are sent after the loss
+    monkeypatch.setattr("deixis.workers.searching.actors._CHUNK_QUERIES", 2)  # so most come after the loss
     options = {"k": 4, "min_score": 0}
     batch(queries, indexes / "whole.jsonl", indexes / "whole", **options)
 
