@@ -30,8 +30,9 @@ _SPARE = 3  # photos: one to peek at, and two in case some are removed during th
 # Photos after the k-th that are examined for copies. Copies score a little apart, but share their date.
 _LOOKAHEAD_BY_SCORE, LOOKAHEAD_BY_DATE = 48, 8
 _FIRST_STEP, _LONGEST_STEP = 300, 2400  # photos that are scored at a time, in date order
-_SCANNED = 10_000  # photos that are scored in date order, before asking whether the matches are rare
-_RARE = 500  # matches. Fewer are all among the best twice as many of a search by score.
+# Scoring a whole large archive for a handful of matches would take minutes. So once the first number of photos
+# have been scored in date order, a search by score asks whether there are fewer matches than the second.
+_SCANNED_AND_RARE = ((2_500, 40), (50_000, 500))
 _AFTER_VIDEOS = 150  # photos. A search that is repeated without some videos is widened to no more than this.
 _SHORT_VIDEO = 300  # moments. All those of a hit's video are scored in full, unless it has more.
 
@@ -154,11 +155,14 @@ class Selector:
     def _by_date(self, search: _Search, sort: Sort) -> Iterator[RankedPhoto]:
         """Yield the photos that pass, scoring them in date order as they are taken."""
         order = self.date_order(search.filters, sort)
-        photos = iter(order)
-        yield from self._passing(search, islice(photos, _SCANNED))
-        # Scoring a whole large archive for a handful of matches would take minutes.
-        if len(order) > 2 * _SCANNED and len(best := self._best(search, 2 * _RARE)) < _RARE:
-            photos = order.among([*map(Moments(self.stores).first_of, best)], start=_SCANNED)
+        photos, done = iter(order), 0
+        for scanned, rare in _SCANNED_AND_RARE:
+            yield from self._passing(search, islice(photos, scanned - done))
+            done = scanned
+            # So few matches are all among the best twice as many.
+            if len(order) > 2 * scanned and len(best := self._best(search, 2 * rare)) < rare:
+                photos = order.among([*map(Moments(self.stores).first_of, best)], start=scanned)
+                break
         yield from self._passing(search, photos)
 
     def _passing(self, search: _Search, photos: Iterator[StoredPhoto]) -> Iterator[RankedPhoto]:

@@ -55,7 +55,7 @@ def cats(*years):
 @pytest.mark.parametrize("rare", [None, 2, 500], ids=["small", "common", "rare"])
 def test_sorting_covers_every_match_and_undated_ones_come_last(engine, monkeypatch, rare):
     if rare:
-        for name, value in {"_SCANNED": 6, "_FIRST_STEP": 2, "_RARE": rare}.items():
+        for name, value in {"_SCANNED_AND_RARE": ((2, 1), (6, rare)), "_FIRST_STEP": 2}.items():
             monkeypatch.setattr(selection, name, value)
     assert paths(engine.search("a cat", sort="newest")) == cats(2004, 2003, 2002, 2001, None)
     assert paths(engine.search("a cat", sort="oldest")) == cats(2001, 2002, 2003, 2004, None)
