@@ -30,8 +30,8 @@ _SPARE = 3  # photos: one to peek at, and two in case some are removed during th
 # Photos after the k-th that are examined for copies. Copies score a little apart, but share their date.
 _LOOKAHEAD_BY_SCORE, LOOKAHEAD_BY_DATE = 48, 8
 _FIRST_STEP, _LONGEST_STEP = 300, 2400  # photos that are scored at a time, in date order
-# Scoring a whole large archive for a handful of matches would take minutes. So once the first number of photos
-# have been scored in date order, a search by score asks whether there are fewer matches than the second.
+# Scoring a whole large archive for a few matches would take minutes. So after the first number of photos
+# in date order, a search by score asks whether there are fewer matches than the second.
 _SCANNED_AND_RARE = ((2_500, 40), (50_000, 500))
 _AFTER_VIDEOS = 150  # photos. A search that is repeated without some videos is widened to no more than this.
 _SHORT_VIDEO = 300  # moments. All those of a hit's video are scored in full, unless it has more.
