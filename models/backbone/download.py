@@ -9,13 +9,16 @@ from typing import Any
 from deixis.errors import DeixisError
 
 _LOG_SECONDS = 10
+_LONGEST_WAIT = 7 * 86_400  # seconds
 
 
 def download(name: str, revision: str | None, files: list[str]) -> Path:
     """Return the folder that holds the files. No server is asked if the `revision` is cached."""
-    from huggingface_hub import snapshot_download  # slow to import, and a search seldom needs it
+    from huggingface_hub import constants, snapshot_download  # slow to import, and a search seldom needs it
     from tqdm.auto import tqdm
 
+    # Mirrors are often set up with a timeout of years, and the client cannot connect with one over 24 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     logged = time.monotonic()
 
     class LogLines(tqdm):  # the client's own bars appear even when there is nothing to fetch
@@ -34,6 +37,6 @@ def download(name: str, revision: str | None, files: list[str]) -> Path:
     except Exception as error:  # the client raises its HTTP library's errors as well as its own
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise DeixisError(
-            f"cannot fetch the model {name}, and there is no such folder: {cause} "
+            f"cannot fetch the model {name}, and there is no such folder: {cause.rstrip('.')}. "
             "For a machine with no network, see `deixis prepare --help`."
         ) from error
