@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from io import BytesIO
-from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-Edit: TypeAlias = Callable[[Image.Image, np.random.Generator], Image.Image]
+type Edit = Callable[[Image.Image, np.random.Generator], Image.Image]
 
 
 def jpeg(photo: Image.Image, quality: int = 88) -> bytes:

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
@@ -21,7 +21,7 @@ class Figure:
         return f"| {self.name} | {value} {self.unit}".rstrip() + f" | {self.target} |"
 
 
-Measure: TypeAlias = Callable[[Path, bool], Iterator[Figure]]
+type Measure = Callable[[Path, bool], Iterator[Figure]]
 
 Quick = Annotated[bool, typer.Option("--quick", help="Smaller sizes, to see that it runs.")]
 Work = Annotated[Path | None, typer.Option(help="A folder on the disk to measure; it is left behind.")]

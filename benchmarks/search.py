@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -24,8 +24,6 @@ from deixis.query.retrieval.retriever import Retriever
 from .archives import cache, sizes, synthetic
 from .queries import by_kind
 from .report import Figure, main
-
-T = TypeVar("T")
 
 _WARM_UP = ["a lamp above a bed", "a boy throwing a ball to a girl"]
 
@@ -54,7 +52,7 @@ def measure(work: Path, quick: bool) -> Iterator[Figure]:
     yield Figure("growth of the median between those sizes", medians[1] / medians[0], "x", "<= 3")
 
 
-def in_new_process(job: Callable[..., T], *arguments: object) -> T:
+def in_new_process[T](job: Callable[..., T], *arguments: object) -> T:
     """Return the result of a job that is run in a new process, so that it shares no threads or memory."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(job, *arguments).result()
@@ -65,7 +63,7 @@ def uncached(engine: Engine, queries: list[Query] | list[str]) -> dict[str, list
     times: dict[str, list[float]] = {"all": [], "encoding": [], "reranking": []}
     score = Retriever.score
 
-    def timed(stage: str, job: Callable[..., T]) -> Callable[..., T]:
+    def timed[T](stage: str, job: Callable[..., T]) -> Callable[..., T]:
         def run(*arguments: Any) -> T:
             began, result = time.perf_counter(), job(*arguments)
             times[stage][-1] += time.perf_counter() - began

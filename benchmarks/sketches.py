@@ -8,7 +8,6 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from random import Random
-from typing import TypeAlias
 
 from deixis.indexer.store.filters import Filters
 from deixis.query.engine import Engine
@@ -18,8 +17,8 @@ from deixis.query.language.sketch import sketch
 from .archives import DATA, real
 from .report import Figure, main
 
-Thing: TypeAlias = tuple[str, Box]
-Choice: TypeAlias = Callable[[list[Thing], Random], list[Thing]]
+type Thing = tuple[str, Box]
+type Choice = Callable[[list[Thing], Random], list[Thing]]
 
 THINGS, SHIFT, TOP = 3, 0.1, 10
 

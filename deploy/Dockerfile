@@ -3,7 +3,7 @@
 #   docker build -f deploy/Dockerfile -t deixis:gpu --build-arg DEVICE=gpu .
 ARG DEVICE=cpu
 
-FROM python:3.11-slim AS base
+FROM python:3.14-slim AS base
 ENV UV_SYSTEM_PYTHON=1 UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1
 # KubeRay's health probes call wget. Debian drops old versions, so a pin would soon break the build.
 # hadolint ignore=DL3008

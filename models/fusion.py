@@ -8,7 +8,7 @@ own weights lie between the two, by its `verbosity`, so that one more word never
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from deixis.models.heads import Heads
 from deixis.models.record import Floats
 
-Terms: TypeAlias = dict[str, Floats]  # each (N,)
+type Terms = dict[str, Floats]  # each (N,)
 
 
 class Term(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -173,7 +173,7 @@ class Heads:
             regions.records["categories"] = pack_categories(logits)
 
 
-HeadsChoice: TypeAlias = Heads | str | os.PathLike[str] | None
+type HeadsChoice = Heads | str | os.PathLike[str] | None
 """Loaded heads, the path of a file of them, "none" for no trained model, or None for the usual ones."""
 
 

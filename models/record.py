@@ -1,7 +1,5 @@
 """What is stored for one photo, as NumPy structured types that LMDB holds byte for byte."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -40,6 +38,6 @@ CELL_PART = np.dtype(
 
 RECORD = np.dtype(REGION_PART.descr + CELL_PART.descr)
 
-Records: TypeAlias = NDArray[np.void]
-Floats: TypeAlias = NDArray[np.floating]  # float32, which NumPy's own types lose track of
-Ints: TypeAlias = NDArray[np.intp]
+type Records = NDArray[np.void]
+type Floats = NDArray[np.floating]  # float32, which NumPy's own types lose track of
+type Ints = NDArray[np.intp]

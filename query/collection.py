@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from deixis.indexer.store.reader import Photo, Store
 from deixis.models.backbone.checkpoints import Backbones
 from deixis.models.record import RECORD, Records
 
-StageProgress: TypeAlias = Callable[[str, int, int], object]
+type StageProgress = Callable[[str, int, int], object]
 """A callback that takes a stage's name, the photos done, and their total."""
 
 

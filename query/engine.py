@@ -208,7 +208,7 @@ class Engine:
         min_score: float | None = None,
         filters: Filters | None = None,
         **options: Any,
-    ) -> Generator[list[Hit], None, None]:
+    ) -> Generator[list[Hit]]:
         """Yield each query's hits in order, as `search` returns them. Up to 1,024 queries are read ahead."""
         self._checked(None, k, min_score)
         chosen = HitOptions(**options)

@@ -1,25 +1,25 @@
 """The query graph. English, the structured form, a sketch and an example photo all become one."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Box: TypeAlias = tuple[float, float, float, float]  # x0, y0, x1, y1
+type Box = tuple[float, float, float, float]  # x0, y0, x1, y1
 
-Position: TypeAlias = Literal[
+type Position = Literal[
     "left", "right", "top", "bottom", "centre",
     "top left", "top right", "bottom left", "bottom right",
     "foreground", "background",
 ]  # fmt: skip
 
-Extreme: TypeAlias = Literal[
+type Extreme = Literal[
     "largest", "smallest", "tallest", "shortest", "widest", "narrowest",
     "leftmost", "rightmost", "highest", "lowest", "nearest", "farthest",
 ]  # fmt: skip
 
-Shape: TypeAlias = Literal["vertical", "horizontal", "square", "panorama"]
+type Shape = Literal["vertical", "horizontal", "square", "panorama"]
 
 # "words" match anywhere in a photo's keywords, title, caption and path. "text" must match there in order.
-TagKind: TypeAlias = Literal["person", "place", "date", "camera", "keyword", "words", "text"]
+type TagKind = Literal["person", "place", "date", "camera", "keyword", "words", "text"]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice, permutations, zip_longest
 from threading import Lock
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from deixis.query.language.english.lexicon import DETERMINERS, PAIRED
 from deixis.query.teaching.learning import sample_photos
 from deixis.query.teaching.naming import name_regions
 
-Kind: TypeAlias = Literal["example", "person", "place", "keyword", "word", "thing"]
+type Kind = Literal["example", "person", "place", "keyword", "word", "thing"]
 
 _SAMPLED, _CHUNK = 1_000, 50  # photos in which things are looked for, and how many at a time
 _GROWTH = 1.1  # the factor by which an index grows or shrinks before it is sampled again

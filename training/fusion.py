@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -23,8 +22,6 @@ from deixis.training.data.statements import Search
 from deixis.training.fitting import Trainer, minimise, ranking_loss
 from deixis.training.pooling.pooling_weights import teaches_pooling
 from deixis.training.tabulation import Table, contrast_tables, search_tables
-
-T = TypeVar("T")
 
 _MIN_STATEMENTS = 20
 _MOST = 4_000  # statements of each origin
@@ -157,5 +154,5 @@ def _with_unparsed(searches: list[Search]) -> list[Search]:
     return searches + [replace(each, query=Query("", each.query.scene), kind="unparsed") for each in plain]
 
 
-def _at_most(items: list[T]) -> list[T]:
+def _at_most[T](items: list[T]) -> list[T]:
     return items[:: 1 + len(items) // _MOST]

@@ -99,7 +99,7 @@ def _reader(indexes: Sequence[Path]) -> Callable[[str], Query]:
     return Resolver([Store.open(index) for index in indexes if exists(index)]).with_taught_words
 
 
-def _read_first_line(entries: Iterator[QueryLine]) -> Generator[QueryLine, None, None]:
+def _read_first_line(entries: Iterator[QueryLine]) -> Generator[QueryLine]:
     """Return all the lines, having read the first, so a wrong file is refused before any model loads."""
     return (entry for entry in chain([next(entries)], entries))
 
@@ -107,7 +107,7 @@ def _read_first_line(entries: Iterator[QueryLine]) -> Generator[QueryLine, None,
 def _answer_locally(
     entries: Iterator[QueryLine],
     request: BatchRequest,
-    search: Callable[[Engine, Iterable[Query]], Generator[Iterable[Hit], None, None]],
+    search: Callable[[Engine, Iterable[Query]], Generator[Iterable[Hit]]],
     threads: int | None,
     notify: Callable[[str], object],
 ) -> Answers:
@@ -122,7 +122,7 @@ def _answer_locally(
 
 def _scan_each(
     request: BatchRequest, progress: StageProgress | None, engine: Engine, queries: Iterable[Query]
-) -> Generator[Iterable[Hit], None, None]:
+) -> Generator[Iterable[Hit]]:
     """Yield an iterator of all the hits of each query."""
     for query in queries:
         yield engine.search_all(

@@ -157,7 +157,7 @@ def search(
         _draw(engine, hits, draw, [*like, *unlike, arrangement])
 
 
-def _with_progress(scan: Callable[..., Iterator[Hit]]) -> Generator[Hit, None, None]:
+def _with_progress(scan: Callable[..., Iterator[Hit]]) -> Generator[Hit]:
     """Yield a scan's hits. Its progress is shown until they start to appear on the same terminal."""
     progress, shown = Progress("Scanning"), True
 

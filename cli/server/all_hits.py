@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Iterator
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 from anyio import CapacityLimiter, from_thread, to_thread
 from fastapi import Request, Response
@@ -13,7 +13,7 @@ from deixis.cli.server.responses import to_json
 from deixis.query.collection import StageProgress
 from deixis.query.hit import Hit
 
-Scan: TypeAlias = Callable[[StageProgress], tuple[dict[str, Any], Iterator[Hit]]]
+type Scan = Callable[[StageProgress], tuple[dict[str, Any], Iterator[Hit]]]
 """It returns a search's results, whose last field holds the first hits, and an iterator of the rest."""
 
 _HITS_AT_ONCE = 100

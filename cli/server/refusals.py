@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -14,7 +14,7 @@ from deixis.cli.output.pictures import OfflineError
 from deixis.cli.server.responses import json_response
 from deixis.errors import DeixisError, UsageError
 
-Code: TypeAlias = Literal[
+type Code = Literal[
     "bad_request", "no_token", "forbidden", "read_only", "not_found", "upload_expired", "download_expired",
     "wrong_method", "offline", "word_exists", "word_is_english", "too_large", "not_json", "too_fast",
     "bad_range", "unavailable",

@@ -1,7 +1,7 @@
 """The API's requests and responses. The OpenAPI schema is made from these."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -167,7 +167,7 @@ class Reading:
     taught: list[str]
 
 
-Cause: TypeAlias = Literal["empty", "filters", "tags", "query"]
+type Cause = Literal["empty", "filters", "tags", "query"]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ without reading the store.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from deixis.models.record import REGION_DIMS, SCENE_DIMS, Floats, Ints
 from deixis.models.regions import Regions
 
-Numbers: TypeAlias = NDArray[np.int64]
+type Numbers = NDArray[np.int64]
 
 ENTRY_ID = np.dtype([("box", "<u4"), ("number", "<u4")])  # a byte for each of the box's x0, y0, x1 and y1
 

@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from operator import attrgetter
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from deixis.indexer.ann.entries import Numbers
 from deixis.indexer.ann.manifest import FOLDER, Manifest, Segment
 from deixis.indexer.store.reader import Store
 
-Progress: TypeAlias = Callable[[int, int], object]
+type Progress = Callable[[int, int], object]
 
 SMALLEST = 256  # photos; fewer than this are quicker to scan than to index
 LARGEST = 1 << 18  # photos; bounds a build's memory. A segment of half this size is never merged again.

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from deixis.indexer.metadata.fields import LEVEL_SEPARATOR, MAX_LEVELS, Metadata
 
 # "word" holds the words of keywords, titles, captions and file names. The others hold whole values.
-Field: TypeAlias = Literal["keyword", "person", "place", "camera", "rating", "shape", "word"]
+type Field = Literal["keyword", "person", "place", "camera", "rating", "shape", "word"]
 
 SHAPES = ("vertical", "horizontal", "square", "panorama")
 _SQUARE, _PANORAMA = 1.05, 2  # ratios of the sides

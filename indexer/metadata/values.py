@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 # What one source, such as EXIF or a sidecar, says. The keys are the fields of `Metadata`, and also
 # "digitised", "edited", "make", "model", "position" and "landmark". `read.py` combines the sources.
-Tags: TypeAlias = dict[str, Any]
+type Tags = dict[str, Any]
 
 MAX_NAME, MAX_CAPTION = 256, 4000  # characters; the rest is cut off
 MAX_ITEMS = 1000  # keywords, people or regions of one source

@@ -73,7 +73,7 @@ class ChangeListener:
     def close(self) -> None:
         self._batches.close()
 
-    def _listen(self, sources: Sequence[str]) -> Generator[list[str], None, None]:
+    def _listen(self, sources: Sequence[str]) -> Generator[list[str]]:
         """Yield the paths that have changed, for ever."""
         while sources and not self.failed:
             started = False

@@ -9,13 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, Protocol, TypeVar
+from typing import BinaryIO, Protocol
 
 from deixis.indexer.sources import local
 from deixis.indexer.sources.listing import S3_REQUESTS, Listing, SourceError
 
-T = TypeVar("T")
-R = TypeVar("R")
 Location = str | os.PathLike[str]
 
 MAX_PHOTO_BYTES = 2 * 10**9
@@ -45,7 +43,7 @@ def is_local(path: str) -> bool:
     return storage(path) is local
 
 
-def map_files(folder: str, read: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def map_files[T, R](folder: str, read: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Return `read` of each item. The calls run concurrently if the folder is in an object store."""
     if is_local(folder):
         return list(map(read, items))

@@ -3,16 +3,13 @@
 import pickle
 import tempfile
 from collections.abc import Iterator
-from typing import Generic, TypeVar
 
 from deixis.errors import DeixisError
-
-T = TypeVar("T")
 
 _CHUNK = 4096
 
 
-class Spool(Generic[T]):
+class Spool[T]:
     """Append, then iterate. All but the last chunk is in an unnamed file, which no crash leaves behind."""
 
     def __init__(self) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from deixis.indexer.store.layout import FAILED, FILE, METADATA, file_name, folder_key
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
-
-T = TypeVar("T")
 
 
 class StoredFile(NamedTuple):
@@ -36,7 +34,7 @@ class StoredFiles:
     def __init__(self, store: Store | None) -> None:
         self._store = store
 
-    def read(self, query: Callable[[Transaction], T], default: T) -> T:
+    def read[T](self, query: Callable[[Transaction], T], default: T) -> T:
         return self._store.database.read(query) if self._store else default
 
     def lacking_cells(self) -> NDArray[np.bool_]:

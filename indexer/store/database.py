@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from deixis.drafts import sync_folder
@@ -17,8 +16,6 @@ from deixis.indexer.store.permissions import create_file
 from deixis.indexer.store.readahead import BulkReader
 from deixis.indexer.store.reader_table import finish_replacement
 from deixis.indexer.store.transaction import Transaction
-
-T = TypeVar("T")
 
 _COPY_BATCH = 8000  # entries a transaction, which bounds a copy's memory
 
@@ -40,11 +37,11 @@ class Database:
             last_commit = self._current().last_commit()
             return self._earlier_commits + last_commit
 
-    def read(self, job: Callable[[Transaction], T]) -> T:
+    def read[T](self, job: Callable[[Transaction], T]) -> T:
         """Run a job on one snapshot. Jobs must not nest."""
         return self._current().read(job)
 
-    def read_in_bulk(self, job: Callable[[BulkReader], T]) -> T:
+    def read_in_bulk[T](self, job: Callable[[BulkReader], T]) -> T:
         """Run a job that reads many records on one snapshot."""
         return self._current().read_in_bulk(job)
 
@@ -52,7 +49,7 @@ class Database:
         """Return a block for reads that take many seconds, which would otherwise hold up the writer."""
         return self._current().long_reads()
 
-    def write(self, job: Callable[[Transaction], T]) -> T:
+    def write[T](self, job: Callable[[Transaction], T]) -> T:
         """Run a job as one durable transaction, under the write lock. The job may be started again."""
         return self._current().write(job)
 

@@ -20,7 +20,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import lmdb
 
@@ -31,8 +31,6 @@ from deixis.indexer.store.layout import TABLES, Table
 from deixis.indexer.store.readahead import BulkReader
 from deixis.indexer.store.thread_lock import SharedLock
 from deixis.indexer.store.transaction import Transaction
-
-T = TypeVar("T")
 
 # The map is kept only this far ahead of the file, since a huge one fails under `ulimit -v`.
 HEADROOM = 256 << 20
@@ -80,11 +78,11 @@ class Environment:
         """Return the number of the file's latest transaction."""
         return self._retried(self._last_commit)
 
-    def read(self, job: Callable[[Transaction], T]) -> T:
+    def read[T](self, job: Callable[[Transaction], T]) -> T:
         """Run a job on one snapshot. Jobs must not nest, since the map can grow only between them."""
         return self._read(lambda snapshot: job(Transaction(snapshot, self._tables)), buffers=False)
 
-    def read_in_bulk(self, job: Callable[[BulkReader], T]) -> T:
+    def read_in_bulk[T](self, job: Callable[[BulkReader], T]) -> T:
         """Run a job that reads many large values, as `read` does."""
         return self._read(lambda snapshot: job(BulkReader(snapshot, self._tables)), buffers=True)
 
@@ -105,7 +103,7 @@ class Environment:
                         stack.enter_context(locks.committing(self._folder))
                     self._leave_table()
 
-    def write(self, job: Callable[[Transaction], T]) -> T:
+    def write[T](self, job: Callable[[Transaction], T]) -> T:
         """Run a job as one durable transaction. It starts again if the map was too small."""
         with self._translate_errors(), self._writing:
             if self._draft:
@@ -122,7 +120,7 @@ class Environment:
                                 self._leave_table()
                 time.sleep(0.1)  # a long read in another container has this process's id
 
-    def _commit(self, job: Callable[[Transaction], T]) -> T:
+    def _commit[T](self, job: Callable[[Transaction], T]) -> T:
         def attempt() -> T:
             with self._taking_mutex():
                 self._env.reader_check()  # a reader that was killed would keep every old page alive
@@ -141,7 +139,7 @@ class Environment:
         missing: list[Table] = [name for name in TABLES if name not in self._tables]
         return self._retried(attempt, exclusive=bool(missing))
 
-    def _read(self, job: Callable[[Any], T], buffers: bool) -> T:
+    def _read[T](self, job: Callable[[Any], T], buffers: bool) -> T:
         def attempt() -> T:
             with self._snapshot(buffers) as snapshot:
                 return job(snapshot)
@@ -272,7 +270,7 @@ class Environment:
     def _used_bytes(self) -> int:
         return (self._env.info()["last_pgno"] + 1) * self._env.stat()["psize"]
 
-    def _retried(self, attempt: Callable[[], T], exclusive: bool = False) -> T:
+    def _retried[T](self, attempt: Callable[[], T], exclusive: bool = False) -> T:
         """Make an attempt, and repeat it with a larger map for as long as the map is too small."""
         while True:
             with self._use.held(exclusive):

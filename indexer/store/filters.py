@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,8 @@ from deixis.indexer.store.videos import Videos
 if TYPE_CHECKING:
     from deixis.indexer.store.transaction import Transaction
 
-Places: TypeAlias = NDArray[np.void]  # rows of `layout.PLACE`, one for each file that holds a photo
-Mask: TypeAlias = NDArray[np.bool_]
+type Places = NDArray[np.void]  # rows of `layout.PLACE`, one for each file that holds a photo
+type Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

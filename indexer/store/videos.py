@@ -7,7 +7,7 @@ table that is about files. Its moments belong to no file, and so to no result, u
 
 import struct
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from deixis.indexer.store.layout import ID, MOMENT, NUMBERS, SPAN, digest
 from deixis.indexer.store.transaction import Transaction
 
 Numbers = NDArray[np.int64]
-T = TypeVar("T", bound=np.generic)
 
 
 class StoredMoment(NamedTuple):
@@ -77,7 +76,7 @@ class Videos:
         self.moments: Numbers = np.frombuffer(b"".join(stored), NUMBERS).astype(np.int64)
         self.first_moments: Numbers = self.moments[self._starts]
 
-    def extend(self, column: NDArray[T]) -> NDArray[T]:
+    def extend[T: np.generic](self, column: NDArray[T]) -> NDArray[T]:
         """Give each moment the value of its video's first, in an array by number, and return the array."""
         column[self.moments] = np.repeat(column[self.first_moments], self._counts)
         return column

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from deixis.errors import DeixisError
 from deixis.indexer.store.database import discard_draft, drafting
@@ -29,8 +28,6 @@ from deixis.indexer.store.migration import migrate
 from deixis.indexer.store.reader import Store
 from deixis.indexer.store.transaction import Transaction
 from deixis.models.backbone.checkpoints import Backbones
-
-T = TypeVar("T")
 
 BATCH = 2000  # changes a transaction: bounds the dirty pages that LMDB holds in memory
 
@@ -109,7 +106,7 @@ class Writer:
     def __init__(self, store: Store) -> None:
         self.store = store
 
-    def edit(self, changes: Iterable[T], apply: Callable[[Edit, T], object]) -> None:
+    def edit[T](self, changes: Iterable[T], apply: Callable[[Edit, T], object]) -> None:
         """Apply each change, in as many transactions as it takes to keep memory flat."""
 
         def job(tables: Transaction) -> None:

@@ -1,14 +1,14 @@
 """Measures how two thumbnails differ, once the camera's movement and its exposure are allowed for."""
 
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Thumbnail: TypeAlias = NDArray[np.floating]  # RGB x rows x columns, from 0 to 255
-Grey: TypeAlias = NDArray[np.floating]  # rows x columns
-Matrix: TypeAlias = NDArray[np.floating]  # new pixels x old pixels of a row or a column
+type Thumbnail = NDArray[np.floating]  # RGB x rows x columns, from 0 to 255
+type Grey = NDArray[np.floating]  # rows x columns
+type Matrix = NDArray[np.floating]  # new pixels x old pixels of a row or a column
 
 _ZOOM_STEP, _ZOOM_STEPS = 1.06, 4  # the zooms that are tried, in and out
 _LEAST_CORRELATION = 0.12  # of two pictures that show the same thing; chance gives about 0.08

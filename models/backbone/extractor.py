@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,8 @@ from deixis.models.heads import Heads
 from deixis.models.packing import pack, pack_cells, set_cells
 from deixis.models.record import Floats, Records
 
-Pixels: TypeAlias = NDArray[np.uint8]  # (height, width, 3)
-Size: TypeAlias = tuple[int, int]  # width and height of the upright photo, whose pixels may be shrunk
+type Pixels = NDArray[np.uint8]  # (height, width, 3)
+type Size = tuple[int, int]  # width and height of the upright photo, whose pixels may be shrunk
 
 
 class Extractor:

@@ -1,13 +1,13 @@
 """The vocabulary of indexes that lie on other machines, put together from their answers to look-ups."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from deixis.indexer.metadata.terms import words
 from deixis.query.archive.vocabulary import ArchiveVocabulary
 from deixis.query.graph import Tag, TagKind
 
-LookUp: TypeAlias = tuple[str, str | Tag | None]
+type LookUp = tuple[str, str | Tag | None]
 """A member of `ArchiveVocabulary`, and its argument if it takes one."""
 
 

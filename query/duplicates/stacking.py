@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
 
 from deixis.models.backbone.text_encoder import TextEncoder
 from deixis.query.collection import Numbered, StageProgress
 from deixis.query.duplicates.grouping import group_copies
 
-T = TypeVar("T", bound=Numbered)
 
-
-def stacks(photos: Iterator[T], count: int, lookahead: int, text: TextEncoder) -> list[list[T]]:
+def stacks[T: Numbered](photos: Iterator[T], count: int, lookahead: int, text: TextEncoder) -> list[list[T]]:
     """Return the first `count` groups of copies, each with the best first, in the order that they are met.
 
     At least `lookahead` more photos than that are taken, in case they are copies of the earlier ones.

@@ -6,7 +6,7 @@ Training uses the same steps, with each network's inputs named as its `forward` 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ from deixis.query.grounding.groups import SINGLES, MentionProposals, propose_wit
 from deixis.query.grounding.mentions import Mentions
 from deixis.query.ranking.instance_scores import InstanceScores
 
-Inputs: TypeAlias = dict[str, NDArray[Any]]
+type Inputs = dict[str, NDArray[Any]]
 
 _NETWORKS = {"pin": "pin/ranker", "irn": "irn/regressor", "prn": "prn/referents"}
 _INDEXED = 10  # proposals that PIN passes on

@@ -5,12 +5,12 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from deixis.errors import DeixisError
 
-_Lines: TypeAlias = Iterator[tuple[int, str]]
-RawRows: TypeAlias = Iterator[tuple[int, dict[str, Any] | str]]  # line numbers, with fields or an error
+type _Lines = Iterator[tuple[int, str]]
+type RawRows = Iterator[tuple[int, dict[str, Any] | str]]  # line numbers, with fields or an error
 
 _ID_COLUMNS = frozenset({"id", "query_id"})
 _PROSE = re.compile("[,;] ")

@@ -3,21 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TypeAlias, TypeVar
 
 from deixis.errors import DeixisError
 from deixis.query.graph import Query
 
-T = TypeVar("T")
-
-GroupSearch: TypeAlias = Callable[[list[list[Query]]], Iterator[list[T]]]
+type GroupSearch[T] = Callable[[list[list[Query]]], Iterator[list[T]]]
 """Given groups of queries, it yields a list of answers for each group in turn."""
 
 _WINDOW_QUERIES, _WINDOW_HITS = 1024, 20_000  # the most that are read ahead
 _LARGEST_GROUP = 8
 
 
-def search_in_groups(queries: Iterable[Query], search: GroupSearch[T], k: int) -> Generator[T, None, None]:
+def search_in_groups[T](queries: Iterable[Query], search: GroupSearch[T], k: int) -> Generator[T]:
     """Yield each query's answer, in order. `search` is called once for each window of queries that is read.
 
     Queries about the same things form a group, and run in a row while what the first one computed is cached.
@@ -32,7 +29,9 @@ def search_in_groups(queries: Iterable[Query], search: GroupSearch[T], k: int) -
             yield found.pop(place)
 
 
-def one_by_one(search: Callable[[Query], T], prepare: Callable[[Iterable[Query]], object]) -> GroupSearch[T]:
+def one_by_one[T](
+    search: Callable[[Query], T], prepare: Callable[[Iterable[Query]], object]
+) -> GroupSearch[T]:
     """Return a search of groups that gives all their queries to `prepare`, and then runs them in turn.
 
     It uses no threads, since a search is many short NumPy calls, and threads would only queue for the GIL.

@@ -7,18 +7,18 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import PurePath
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 from deixis.errors import UsageError
 from deixis.indexer.outputs import OutputKind, check_output
 from deixis.indexer.sources.locations import writing
 
-Columns: TypeAlias = Mapping[str, Any]
+type Columns = Mapping[str, Any]
 """Each column's type: `str`, `int`, `float`, `bool`, `[type]` for a list, or `{name: type}` for an object.
 
 `bytes` marks a path, given as text. Parquet adds a column NAME_bytes, for names that are not UTF-8.
 """
-Write: TypeAlias = Callable[[Mapping[str, Any]], object]
+type Write = Callable[[Mapping[str, Any]], object]
 
 _GROUP_ROWS = 4_096  # held in memory for one Parquet row group
 _IDENTIFYING_COLUMNS = 5  # the first ones, by which a table is recognised

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
 from deixis.models.regions import Regions
 
-Columns: TypeAlias = dict[str, NDArray[Any]]
+type Columns = dict[str, NDArray[Any]]
 """Named arrays with a row for each photo."""
 
-Readers: TypeAlias = Mapping[Any, Callable[[Regions], Columns]]
+type Readers = Mapping[Any, Callable[[Regions], Columns]]
 """Functions of photos' records. A photo's row depends only on its own record and on the function's key."""
 
 

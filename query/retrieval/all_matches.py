@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +15,6 @@ from deixis.query.ranking.encoded_query import EncodedQuery
 from deixis.query.ranking.ranker import Ranker
 from deixis.query.retrieval.retriever import RankedPhoto
 from deixis.query.retrieval.selection import Selector
-
-T = TypeVar("T")
 
 _MATCH = np.dtype([("store", np.int32), ("number", np.uint32), ("logit", np.float32)])
 _MOMENT = np.dtype([("number", np.uint32), ("score", np.float64)])
@@ -103,7 +100,7 @@ class AllMatches:
                 ranked = ranked._replace(other_moments=tuple(others.tolist()))
             yield [ranked._replace(logit=float(found["logit"][row])), *map(photo, copies.get(row, ()))]
 
-    def _counted(self, stage: str, items: Iterable[T], total: int) -> Iterator[T]:
+    def _counted[T](self, stage: str, items: Iterable[T], total: int) -> Iterator[T]:
         for done, item in enumerate(items, 1):
             if self.progress and (done % _PROGRESS_STEP == 0 or done == total):
                 self.progress(stage, done, total)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from deixis.errors import DeixisError, UsageError
 from deixis.indexer.sources.frames import read_frame, split_time
@@ -40,7 +40,7 @@ class PhotoBytes:
         return "the photo"
 
 
-PhotoRef: TypeAlias = str | os.PathLike[str] | PhotoId | PhotoBytes
+type PhotoRef = str | os.PathLike[str] | PhotoId | PhotoBytes
 """A path may name a frame of a video, as in `clip.mp4#t=12.5`."""
 
 

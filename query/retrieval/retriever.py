@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,6 @@ from deixis.query.retrieval.column_cache import ColumnCache, StoredPhotos
 from deixis.query.retrieval.first_pass import FirstPass
 from deixis.query.retrieval.phrase_search import PhraseSearchCache
 from deixis.query.retrieval.snapshot import IndexSnapshot, Scope
-
-T = TypeVar("T")
 
 # If many of a search's best photos only just passed some cut, others as good will have been cut. A photo's
 # risk is its place at a cut, as a share of those that passed. The cuts of the first pass are then made
@@ -149,7 +147,7 @@ class Retriever:
     def _rough(self, encoded: EncodedQuery, ranker: Ranker, photos: StoredPhotos) -> Floats:
         return ranker.rough(encoded, photos)
 
-    def _in_parts(self, job: Callable[[Ints], T], numbers: Ints, chunk: int) -> Iterator[T]:
+    def _in_parts[T](self, job: Callable[[Ints], T], numbers: Ints, chunk: int) -> Iterator[T]:
         """Yield a job's result for each part of the numbers. Searches that overlap share the threads.
 
         Each call of the ranker holds the GIL for a fixed time, so the parts are as few as keep them busy.

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, takewhile
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +22,6 @@ from deixis.query.ranking.ranker import Ranker
 from deixis.query.retrieval.by_date import DateOrder
 from deixis.query.retrieval.moments import MAX_MOMENTS, Moments
 from deixis.query.retrieval.retriever import RankedPhoto, Retriever
-
-T = TypeVar("T", bound=Numbered)
 
 _SPARE = 3  # photos: one to peek at, and two in case some are removed during the search
 # Photos after the k-th that are examined for copies. Copies score a little apart, but share their date.
@@ -76,7 +73,7 @@ class Selector:
         """
         k, count, sort, stack = wanted.k, wanted.k + wanted.peek, wanted.options.sort, wanted.options.stack
 
-        def first(photos: Iterable[T], lookahead: int) -> list[list[T]]:
+        def first[T: Numbered](photos: Iterable[T], lookahead: int) -> list[list[T]]:
             if stack:
                 return stacks(self.distinct(photos), count, lookahead, ranker.text)
             return [[photo] for photo in islice(self.distinct(photos), count)]
@@ -197,7 +194,7 @@ class Selector:
         generations = tuple(store.generation() for store in self._retrievers)
         return self._date_orders(filters, sort != Sort.OLDEST, generations)
 
-    def distinct(self, photos: Iterable[T]) -> Iterator[T]:
+    def distinct[T: Numbered](self, photos: Iterable[T]) -> Iterator[T]:
         """Yield each photo and video once, though several indexes hold it, and none that has been removed."""
         twins: set[tuple[Store, int]] = set()  # the photos that were yielded, as other indexes number them
         videos: set[str] = set()

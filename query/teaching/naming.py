@@ -1,6 +1,6 @@
 """Names the things in photos from their records, without running a text tower."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from deixis.models.record import Floats, Records
 from deixis.query.language.english.things import THINGS
 from deixis.query.teaching.learning import noun_log_odds
 
-Names: TypeAlias = NDArray[np.str_]
+type Names = NDArray[np.str_]
 
 # All are called "person", since a guess at someone's sex or age is often wrong, and would narrow a search.
 _PEOPLE = ("person", "man", "woman", "child")

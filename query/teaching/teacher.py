@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from deixis.query.teaching.lexicon import Lexicon, TaughtWord, WordFile
 from deixis.query.teaching.marks import Mark, check_mark_count, examples_of, overruled_by, read_marks
 from deixis.query.teaching.names import plain_name
 
-Existing: TypeAlias = Literal["refuse", "add", "replace"]
+type Existing = Literal["refuse", "add", "replace"]
 
 
 class WordExistsError(UsageError):

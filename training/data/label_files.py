@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from xml.etree import ElementTree
 
 from deixis.errors import DeixisError
@@ -20,8 +20,6 @@ _IN_A_FOLDER = ("labels.jsonl", "labels.jsonl.gz", "train.jsonl", "train.jsonl.g
 _SLACK = 0.02  # of the frame: annotators' boxes overhang it a little
 _MOST_PROBLEMS = 20
 _ENTITY = re.compile(r"\[/EN#(\d+)\S* ([^\]]*)\]")
-
-T = TypeVar("T")
 
 
 def read_labels(
@@ -55,7 +53,7 @@ def read_labels(
     return list(found.values())
 
 
-def read_json_lines(source: Path, convert: Callable[[dict[str, Any]], T]) -> list[T]:
+def read_json_lines[T](source: Path, convert: Callable[[dict[str, Any]], T]) -> list[T]:
     """Return what `convert` makes of each line of a file, which may be gzipped. A bad line is an error."""
     reader = _Reader(None)
     with _reporting(source):
@@ -105,7 +103,7 @@ class _Reader:
         paths = [folder / name for folder in ([self._photos] if self._photos else []) + list(folders)]
         return next((path for path in paths if path.is_file()), paths[0]).absolute()
 
-    def lines(self, source: Path, convert: Callable[[dict[str, Any], str, Path], T]) -> Iterator[T]:
+    def lines[T](self, source: Path, convert: Callable[[dict[str, Any], str, Path], T]) -> Iterator[T]:
         with (gzip.open if source.suffix.lower() == ".gz" else open)(
             source, "rt", encoding="utf-8-sig"
         ) as lines:

@@ -4,7 +4,7 @@ import os
 import time
 import zlib
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from deixis.indexer.metadata.places import with_place
 from deixis.indexer.sources.listing import PendingFile
@@ -18,7 +18,7 @@ from deixis.indexer.store.writer import BATCH, Writer
 from deixis.workers.indexing.replies import Features
 from deixis.workers.indexing.summary import FAILURES_KEPT, RunCounts
 
-Lacking: TypeAlias = Literal["cells", "pixel hash"] | None
+type Lacking = Literal["cells", "pixel hash"] | None
 
 _COMMIT_SECONDS = 0.5  # the most finished work that a crash can cost
 

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from deixis.indexer.sources.listing import PendingFile, SourceError
@@ -18,9 +18,7 @@ from deixis.workers.indexing.commit_buffer import CommitBuffer
 from deixis.workers.indexing.replies import Content, LoadedModel, Problem, VideoHeader
 from deixis.workers.runtime.supervisor import Call, Task, Worker, WorkerLost, WorkerSupervisor
 
-W = TypeVar("W")
-
-Steps: TypeAlias = Generator[Call, Any, Problem | None]
+type Steps = Generator[Call, Any, Problem | None]
 """The calls of one attempt. It returns the problem of the worker's node, if it meets one."""
 
 MIN_BYTES_PER_SECOND = 1e6  # read or decoded, so that big files get more time
@@ -48,7 +46,7 @@ class Attempt:
         return Call(method, arguments, seconds)
 
 
-class Dispatcher(ABC, Generic[W]):
+class Dispatcher[W](ABC):
     """Runs pieces of work, of type W, on the workers. `timeout` is the seconds to decode one picture."""
 
     def __init__(self, supervisor: WorkerSupervisor, buffer: CommitBuffer, timeout: float) -> None:

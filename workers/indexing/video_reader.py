@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, BinaryIO
 
 from deixis.indexer.decoding.decode import DecodeError
 from deixis.indexer.sources import locations
@@ -16,8 +16,6 @@ from deixis.workers.indexing.replies import NodeProblem, Problem, ReadProblem, V
 if TYPE_CHECKING:
     from deixis.indexer.video.clip import Clip, Moment
 
-T = TypeVar("T")
-
 
 class _CannotOpen(SourceError):
     pass
@@ -28,7 +26,7 @@ class VideoReader:
 
     def __init__(self, threads: int) -> None:
         self._threads = threads
-        self._spans: dict[int, Generator[Moment, None, None]] = {}
+        self._spans: dict[int, Generator[Moment]] = {}
 
     def hash(self, path: str) -> bytes | Problem:
         def hash_whole() -> bytes:
@@ -57,7 +55,7 @@ class VideoReader:
         They come with the cause, if it was damage that ended the span.
         """
 
-        def all_moments() -> "Generator[Moment, None, None]":
+        def all_moments() -> "Generator[Moment]":
             with self._clip(path) as clip:
                 yield from clip.moments(*span, side)
 
@@ -99,7 +97,7 @@ def _reading(path: str) -> Iterator[BinaryIO]:
         raise error if was_open else _CannotOpen(*error.args) from None
 
 
-def _outcome(read: Callable[[], T]) -> T | Problem:
+def _outcome[T](read: Callable[[], T]) -> T | Problem:
     if not formats.available():
         return NodeProblem(f"cannot decode: {formats.INSTALL_HINT}")
     try:

@@ -33,7 +33,7 @@ def watch(
     stop: Event | None = None,
     notify: Callable[[str], object] | None = None,
     **options: Any,
-) -> Generator[Summary, None, None]:
+) -> Generator[Summary]:
     """Run `index` now and whenever a source changes, and yield each run's summary, until `stop` is set.
 
     With None for the sources, it follows those that the index remembers, as they are added and removed.

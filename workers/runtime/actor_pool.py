@@ -6,15 +6,13 @@ tries one can tell.
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from deixis.workers.runtime.pool import Node, Slot
-
-T = TypeVar("T")
 
 _ACTOR_BYTES = 2**30  # a node with less memory for each core runs fewer actors, which share its cores
 _GPU_CORES = 16  # enough to decode for one card
@@ -61,7 +59,7 @@ class ActorPool:
         # Ray lists a node as alive for a while after it went, so only a task can tell.
         return self.run_on([node], lambda: True, 30)[node] is True
 
-    def run_on(self, nodes: Iterable[Node], job: Callable[[], T], seconds: float) -> dict[Node, T | str]:
+    def run_on[T](self, nodes: Iterable[Node], job: Callable[[], T], seconds: float) -> dict[Node, T | str]:
         """Run a job on each node at once, needing no free core. Return its result, or why there is none."""
         task: Any = ray.remote(lambda: job())
         started = {

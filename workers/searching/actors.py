@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from deixis.errors import DeixisError
 from deixis.indexer.sources.locations import absolute
@@ -32,7 +32,7 @@ from deixis.workers.runtime.supervisor import Call, WorkerSupervisor
 from deixis.workers.searching.shard_dispatch import Job, ShardDispatcher
 from deixis.workers.searching.shards import IndexState, ShardMap
 
-Answers: TypeAlias = Generator[tuple[QueryLine, Iterable[Hit]], None, None]
+type Answers = Generator[tuple[QueryLine, Iterable[Hit]]]
 
 _CHUNK_QUERIES, _CHUNK_HITS = 64, 20_000  # the most in one call
 _CHUNK_SECONDS = 600
@@ -50,7 +50,7 @@ class BatchRequest:
     heads: HeadsChoice
     options: HitOptions = field(default_factory=HitOptions)
 
-    def search(self, engine: Engine, queries: Iterable[Query]) -> Generator[list[Hit], None, None]:
+    def search(self, engine: Engine, queries: Iterable[Query]) -> Generator[list[Hit]]:
         return engine.search_many(queries, self.k, self.min_score, self.filters, **vars(self.options))
 
 

@@ -38,7 +38,7 @@ class SearchProcess:
 
 def search_in_processes(
     request: BatchRequest, most: int | None, engine: Engine, queries: Iterable[Query]
-) -> Generator[list[Hit], None, None]:
+) -> Generator[list[Hit]]:
     """Yield each query's hits, in order. A short list is answered by `engine` itself."""
     request, most = replace(request, heads=engine.ranker.heads), core_count(most or _DEFAULT_MOST)
     children: list[ChildHandle] = []

@@ -6,26 +6,24 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 
 from deixis.errors import DeixisError
 from deixis.models.heads import Heads, HeadsChoice
 from deixis.workers.runtime.supervisor import Call, Task, Worker, WorkerLost, WorkerSupervisor
 from deixis.workers.searching.shards import ShardMap
 
-T = TypeVar("T")
-
-Replies: TypeAlias = dict[frozenset[int], Any]
+type Replies = dict[frozenset[int], Any]
 """Each actor's reply, by the shards that it answered for. Together they cover all, and they may overlap."""
 
-Job: TypeAlias = Generator[Call, Replies, T]
+type Job[T] = Generator[Call, Replies, T]
 
 _JOBS_AHEAD = 4  # for each actor, that may be begun before the oldest is done
 _OPEN_SECONDS = 1_800  # a node may have to download and export the text towers
 
 
 @dataclass
-class _Running(Generic[T]):
+class _Running[T]:
     job: Job[T]
     call: Call
     replies: Replies = field(default_factory=dict)
@@ -47,7 +45,7 @@ class ShardDispatcher:
         self._notices: set[str] = set()
         self._unserved_seconds = 0.0
 
-    def run(self, jobs: Iterator[Job[T]]) -> Iterator[T]:
+    def run[T](self, jobs: Iterator[Job[T]]) -> Iterator[T]:
         """Yield the jobs' results in their order. None begins until every shard has been found."""
         while not self._supervisor.ready():
             self._supervisor.step()
@@ -104,7 +102,7 @@ class ShardDispatcher:
             self._notices.add(reply)
             self._supervisor.notify(reply)
 
-    def _ask(self, worker: Worker, running: _Running[T]) -> Task:
+    def _ask[T](self, worker: Worker, running: _Running[T]) -> Task:
         call, shards = running.call, self._held(worker)
         running.asked[worker] = shards
         try:

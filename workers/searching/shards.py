@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
 
 from deixis.errors import DeixisError
 from deixis.indexer.store.layout import STORE_FILE
@@ -61,7 +60,7 @@ class Replica:
     words: dict[str, LearnedWord]
 
 
-Survey: TypeAlias = Sequence[Replica | DeixisError]
+type Survey = Sequence[Replica | DeixisError]
 """By shard: what a node holds, or why it has none."""
 
 

@@ -1,11 +1,11 @@
 """The wordings of the cues, as patterns over normalised words that each end in one space."""
 
 import re
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from deixis.query.language.english.lexicon import EXTREMES
 
-ChunkKind: TypeAlias = Literal[
+type ChunkKind = Literal[
     "noun", "quantity", "attribute", "verb", "word", "preposition", "position", "extreme", "side", "hand",
     "without", "not", "and", "or", "pause", "clause", "is", "there", "who", "it", "they", "each_other",
     "bound", "order", "setting", "filler",
