@@ -12,6 +12,12 @@ import skimage.data
 PHOTOS = ["astronaut.png", "camera.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg"]
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Tests share the cores. OpenMP's threads would spin for each other, and Ray's workers would give way."""
+    os.environ.update(OMP_NUM_THREADS="1", RAY_worker_niceness="0")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def isolated_environment(tmp_path_factory):
     """No test touches its user's own index, and the processes that tests start can import their stand-ins."""

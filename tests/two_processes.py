@@ -1,7 +1,7 @@
 """A pytest plugin that keeps FAISS and PyTorch in different processes, since macOS aborts one that has both.
 
-The test modules that import `torch` or `transformers` run last, in a second pytest process whose results are
-reported with the others. If only such modules were asked for, there is no second process.
+The test modules that import `torch` or `transformers` run meanwhile, in a second pytest process whose results
+are reported last. If only such modules were asked for, there is no second process.
 """
 
 import json
@@ -62,24 +62,29 @@ class OneLibrary:
 class SecondProcess:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session):
-        yield
-        config, (reading, writing) = session.config, os.pipe()
-        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
+        config = session.config
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            tempfile.TemporaryFile("w+") as output,
+            tempfile.TemporaryFile("w+") as reports,
+        ):
             options = [f"--basetemp={folder}", *["-n0"] * config.pluginmanager.hasplugin("xdist")]
-            with (
-                subprocess.Popen(
-                    [sys.executable, "-P", "-m", "pytest", *config.invocation_params.args, *options],
-                    cwd=config.invocation_params.dir,
-                    env=os.environ | {_SECOND_PROCESS: str(writing)},
-                    pass_fds=[writing],
-                    stdout=None if config.option.collectonly else output,
-                    stderr=subprocess.STDOUT,
-                ) as second,
-                os.fdopen(reading) as reports,
-            ):
-                os.close(writing)
-                for line in reports:
-                    _replay(session, json.loads(line))
+            with subprocess.Popen(
+                [sys.executable, "-P", "-m", "pytest", *config.invocation_params.args, *options],
+                cwd=config.invocation_params.dir,
+                env=os.environ | {_SECOND_PROCESS: str(reports.fileno())},
+                pass_fds=[reports.fileno()],
+                stdout=None if config.option.collectonly else output,
+                stderr=subprocess.STDOUT,
+            ) as second:
+                try:
+                    yield
+                    second.wait()
+                finally:
+                    second.kill()  # if the other tests have stopped early
+            reports.seek(0)
+            for line in reports:
+                _replay(session, json.loads(line))
             if second.returncode not in (0, pytest.ExitCode.NO_TESTS_COLLECTED):
                 session.testsfailed = session.testsfailed or 1
                 if second.returncode != pytest.ExitCode.TESTS_FAILED:

@@ -1,6 +1,7 @@
 """Fetches a model's files from Hugging Face. This is the only traffic that Deixis starts by itself."""
 
 import logging
+import threading
 import time
 from io import StringIO
 from pathlib import Path
@@ -32,6 +33,7 @@ def download(name: str, revision: str | None, files: list[str]) -> Path:
                 done = f"{self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
                 logging.getLogger(__name__).info("Downloading %s: %s", name, done)
 
+    LogLines.set_lock(threading.RLock())  # tqdm's own lock would start a process to track it
     try:
         return Path(snapshot_download(name, revision=revision, allow_patterns=files, tqdm_class=LogLines))
     except Exception as error:  # the client raises its HTTP library's errors as well as its own

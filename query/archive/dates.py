@@ -59,8 +59,13 @@ def taken_in(period: str, days: NDArray[np.datetime64]) -> NDArray[np.bool_]:
     if first != "..":
         inside &= days >= np.datetime64(first).astype(days.dtype)
     if last != "..":
-        inside &= days < (np.datetime64(last or first) + 1).astype(days.dtype)
+        inside &= days < _shifted(np.datetime64(last or first), 1).astype(days.dtype)
     return inside
+
+
+def _shifted(date: np.datetime64, steps: int) -> np.datetime64:
+    """Return a year, a month or a day, moved by some of its own unit."""
+    return date + np.timedelta64(steps, np.datetime_data(date.dtype))
 
 
 def _period(found: re.Match[str]) -> str:
@@ -70,7 +75,11 @@ def _period(found: re.Match[str]) -> str:
         return f"{decade}/{int(decade) + 9}"
     if found["bound"]:
         limit = _date(found["limit"])
-        periods = {"before": f"../{limit - 1}", "until": f"../{limit}", "after": f"{limit + 1}/.."}
+        periods = {
+            "before": f"../{_shifted(limit, -1)}",
+            "until": f"../{limit}",
+            "after": f"{_shifted(limit, 1)}/..",
+        }
         return periods.get(found["bound"].lower(), f"{limit}/..")
     ends = [_date(text) for text in found.group("first", "last", "start", "end", "date") if text]
     return "/".join(sorted(map(str, ends)))

@@ -38,7 +38,7 @@ class TagMatches:
     def days(self) -> NDArray[np.datetime64]:
         """By number, the day of capture, or NaT."""
         ordinals = self.store.capture_times()[: self.end] // 86400
-        return np.where(ordinals > 0, (ordinals - _EPOCH).astype("M8[D]"), np.datetime64("NaT"))
+        return np.where(ordinals > 0, (ordinals - _EPOCH).astype("M8[D]"), np.datetime64("NaT", "D"))
 
     def all_of(self, tags: Iterable[Tag]) -> Floats:
         """Return, by number, the chance that a photo meets every tag."""

@@ -115,7 +115,9 @@ def test_overlapping_indexes_rank_as_one(engine, photo_index, tmp_path):
 def test_examples_find_their_like(engine, photos):
     camera = photos / "camera.png"
     assert names(engine.search(engine.like(camera), k=2)) == ["camera.png", "camera_mirrored.png"]
-    assert names(engine.search(engine.arrangement(camera)))[0] == "camera.png"
+    scores = {Path(hit.path).name: hit.score for hit in engine.search(engine.arrangement(camera))}
+    assert scores["camera.png"] > 0.5 > scores["camera_mirrored.png"]
+    assert names(engine.search(engine.arrangement(photos / "coffee.png")))[0] == "coffee.png"
     [hit, *_] = engine.search(engine.like(photos / "astronaut.png", HELMET))
     assert names([hit]) == ["astronaut.png"] and overlap(hit.matches[0].box, HELMET) > 0.6
 

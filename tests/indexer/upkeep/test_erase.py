@@ -95,7 +95,7 @@ def test_threads_that_read_meanwhile_move_to_the_new_store(folder):
     wanted, generation = store.records(kept).tobytes(), store.generation()
 
     def read():
-        while not finished.is_set():
+        while not finished.wait(0.001):
             assert store.records(kept).tobytes() == wanted
 
     with ThreadPoolExecutor(2) as threads:
