@@ -14,8 +14,8 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or 0
         options.log_severity_level = 3
-        # Idle threads would go on spinning after a run, on the cores that the next step needs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Spinning gains a few percent on idle cores, and wastes a quarter of them beside other work.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(
             model,
             options,
