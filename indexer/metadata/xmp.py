@@ -81,6 +81,8 @@ def xmp_tags(packet: bytes) -> Tags:
     """
     if len(packet) > MAX_BYTES:
         return {}
+    if not packet:  # a parser's error is a reference cycle, which would keep its callers' files in memory
+        return {}
     try:
         # Writers pad a packet with NULs. In UTF-16, which starts with its mark, a last NUL is half a letter.
         is_wide = packet.startswith((b"\xff\xfe", b"\xfe\xff"))
