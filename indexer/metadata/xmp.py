@@ -79,9 +79,8 @@ def xmp_tags(packet: bytes) -> Tags:
 
     Regions are in the frame of the stored pixels, whose size "region_frame" gives if the packet does.
     """
-    if len(packet) > MAX_BYTES:
-        return {}
-    if not packet:  # a parser's error is a reference cycle, which would keep its callers' files in memory
+    # An empty one would raise a parser's error, whose reference cycle keeps an open video in memory.
+    if not 0 < len(packet) <= MAX_BYTES:
         return {}
     try:
         # Writers pad a packet with NULs. In UTF-16, which starts with its mark, a last NUL is half a letter.

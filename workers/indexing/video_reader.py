@@ -1,6 +1,5 @@
 """A worker's reading of videos. It holds no file in memory, and no more of a span than one batch."""
 
-import gc
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -77,8 +76,6 @@ class VideoReader:
     def close_span(self, number: int) -> None:
         if moments := self._spans.pop(number, None):
             moments.close()
-            # A frame and its side data refer to each other, and the collector is blind to their size.
-            gc.collect()
 
     @contextmanager
     def _clip(self, path: str) -> "Iterator[Clip]":
