@@ -21,6 +21,7 @@ from deixis.indexer.store.reader import Store
 from deixis.indexer.store.writer import Writer
 from deixis.query.engine import Engine
 from deixis.query.retrieval.snapshot import IndexSnapshot
+from deixis.query.teaching.lexicon import Lexicon
 
 NAME, PHOTOS = "photos.example", 4_000
 
@@ -134,7 +135,7 @@ def test_a_word_is_saved_through_the_proxy_while_an_indexer_holds_the_index(
     with Writer.open(large):
         visitor.post("api/words", json=word, headers=own).raise_for_status()
     assert visitor.get("api/parse", params={"q": f"a {name}"}).json()["taught"] == [name]
-    assert not (gallery.index / "words").exists()
+    assert name not in Lexicon([gallery.index]).words()
 
 
 def test_a_large_archive_is_searched_approximately_and_listed_to_its_end(
